@@ -1,0 +1,1 @@
+//! The certificate authority that `watch` intercepts with. Knows nothing of HTTP.

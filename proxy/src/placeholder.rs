@@ -1,0 +1,219 @@
+//! What stands in a secret's place: `~REDACTED.CATEGORY.SHAPE.TAG[.FLAG…]~`.
+//!
+//! It is made only of characters that no URL, JSON, XML or header escapes, so it reads the same at
+//! every depth and survives any decoding. Recorded text that holds the opening marker is stored
+//! with that marker closed at once (`~REDACTED.~`), which [`pieces`] turns back into text.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) const MARKER: &str = "~REDACTED.";
+pub(crate) const ESCAPED_MARKER: &str = "~REDACTED.~";
+const TAG_DIGITS: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Placeholder<'a> {
+    pub category: Category,
+    pub shape: Shape,
+    pub tag: Tag,
+    /// It was a JSON number. The stored JSON has quotes around the placeholder that were not sent.
+    pub number: bool,
+    /// The value was percent-encoded where it stood. Its tag is that of the decoded value.
+    pub percent_encoded: bool,
+    /// The variable that holds the value in the env file given to `watch --env`.
+    pub variable: Option<&'a str>,
+}
+
+/// Equal for equal secrets within one session, and meaningless outside it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Tag(pub u64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Category {
+    Password,
+    ApiKey,
+    Authorization,
+    Cookie,
+    Session,
+    Csrf,
+    Token,
+    Secret,
+    Email,
+    Card,
+    /// Other personal data, such as a social security number.
+    Personal,
+}
+
+/// Enough to make a fake that passes the same format check. Passwords never show their length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Text,
+    Jwt,
+    Uuid,
+    Email,
+    PrivateKey,
+    Digits(u16),
+    Hex(u16),
+    Opaque(u16),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Piece<'a> {
+    Text(&'a str),
+    Secret(Placeholder<'a>),
+}
+
+/// Splits stored text into what was recorded and the placeholders between.
+pub fn pieces(mut text: &str) -> impl Iterator<Item = Piece<'_>> {
+    std::iter::from_fn(move || {
+        let (piece, length) = match text.find(MARKER) {
+            _ if text.is_empty() => return None,
+            None => (Piece::Text(text), text.len()),
+            Some(0) if text.starts_with(ESCAPED_MARKER) => {
+                (Piece::Text(MARKER), ESCAPED_MARKER.len())
+            }
+            Some(0) => match Placeholder::at_start(text) {
+                Some((placeholder, length)) => (Piece::Secret(placeholder), length),
+                None => (Piece::Text(MARKER), MARKER.len()),
+            },
+            Some(start) => (Piece::Text(&text[..start]), start),
+        };
+        text = &text[length..];
+        Some(piece)
+    })
+}
+
+impl<'a> Placeholder<'a> {
+    /// The placeholder that is the whole of `text`.
+    pub fn whole(text: &'a str) -> Option<Self> {
+        let (placeholder, length) = Self::at_start(text)?;
+        (length == text.len()).then_some(placeholder)
+    }
+
+    pub fn occurs_in(text: &str) -> bool {
+        pieces(text).any(|piece| matches!(piece, Piece::Secret(_)))
+    }
+
+    pub(crate) fn at_start(text: &'a str) -> Option<(Self, usize)> {
+        let (inner, _) = text.strip_prefix(MARKER)?.split_once('~')?;
+        let mut fields = inner.split('.');
+        let mut placeholder = Self {
+            category: Category::from_label(fields.next()?)?,
+            shape: Shape::from_label(fields.next()?)?,
+            tag: Tag(u64::from_str_radix(fields.next()?, 16).ok()?),
+            number: false,
+            percent_encoded: false,
+            variable: None,
+        };
+        for flag in fields {
+            match flag {
+                "n" => placeholder.number = true,
+                "p" => placeholder.percent_encoded = true,
+                _ => placeholder.variable = Some(flag.strip_prefix("env-")?),
+            }
+        }
+        Some((placeholder, MARKER.len() + inner.len() + 1))
+    }
+
+    pub(crate) fn write(&self, out: &mut String) {
+        let (shape, length) = self.shape.label();
+        out.extend([MARKER, self.category.label(), ".", shape]);
+        if let Some(length) = length {
+            out.push_str(itoa::Buffer::new().format(length));
+        }
+        out.push('.');
+        let nibbles = (0..TAG_DIGITS).rev().map(|place| (self.tag.0 >> (place * 4)) as usize & 15);
+        out.extend(nibbles.map(|nibble| char::from(b"0123456789abcdef"[nibble])));
+        if self.number {
+            out.push_str(".n");
+        }
+        if self.percent_encoded {
+            out.push_str(".p");
+        }
+        if let Some(variable) = self.variable {
+            out.extend([".env-", variable]);
+        }
+        out.push('~');
+    }
+}
+
+impl fmt::Display for Placeholder<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = String::new();
+        self.write(&mut text);
+        f.write_str(&text)
+    }
+}
+
+impl Tag {
+    pub(crate) fn from_hash(hash: u64) -> Self {
+        Self(hash >> (64 - TAG_DIGITS * 4))
+    }
+}
+
+impl Category {
+    const ALL: [Self; 11] = [
+        Self::Password,
+        Self::ApiKey,
+        Self::Authorization,
+        Self::Cookie,
+        Self::Session,
+        Self::Csrf,
+        Self::Token,
+        Self::Secret,
+        Self::Email,
+        Self::Card,
+        Self::Personal,
+    ];
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Password => "password",
+            Self::ApiKey => "api_key",
+            Self::Authorization => "authorization",
+            Self::Cookie => "cookie",
+            Self::Session => "session",
+            Self::Csrf => "csrf",
+            Self::Token => "token",
+            Self::Secret => "secret",
+            Self::Email => "email",
+            Self::Card => "card",
+            Self::Personal => "personal",
+        }
+    }
+
+    /// Data about a person, as opposed to a credential: a fake can stand in for it.
+    pub fn is_personal(self) -> bool {
+        matches!(self, Self::Email | Self::Card | Self::Personal)
+    }
+
+    fn from_label(label: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|category| category.label() == label)
+    }
+}
+
+impl Shape {
+    fn label(self) -> (&'static str, Option<u16>) {
+        match self {
+            Self::Text => ("text", None),
+            Self::Jwt => ("jwt", None),
+            Self::Uuid => ("uuid", None),
+            Self::Email => ("email", None),
+            Self::PrivateKey => ("pem", None),
+            Self::Digits(length) => ("digits", Some(length)),
+            Self::Hex(length) => ("hex", Some(length)),
+            Self::Opaque(length) => ("opaque", Some(length)),
+        }
+    }
+
+    fn from_label(label: &str) -> Option<Self> {
+        let name = label.trim_end_matches(|c: char| c.is_ascii_digit());
+        let length = label[name.len()..].parse().ok();
+        let sized = [Self::Digits, Self::Hex, Self::Opaque].map(|shape| shape(length.unwrap_or(0)));
+        [Self::Text, Self::Jwt, Self::Uuid, Self::Email, Self::PrivateKey]
+            .into_iter()
+            .chain(sized)
+            .find(|shape| shape.label() == (name, length))
+    }
+}

@@ -1,0 +1,35 @@
+//! Flags, printing and exit codes. Each command has a module with its `Args` and a `run`.
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::diagnostic::Result;
+use crate::project::Project;
+use crate::terminal;
+
+const USAGE_ERROR: u8 = 2;
+
+/// Record an API once; get Hurl tests, WireMock mocks and policy gates for CI.
+#[derive(Parser)]
+#[command(version, arg_required_else_help = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+pub fn main() -> ExitCode {
+    dispatch(Cli::parse()).unwrap_or_else(|diagnostic| {
+        terminal::note(diagnostic.render());
+        if diagnostic.is_usage() { ExitCode::from(USAGE_ERROR) } else { ExitCode::FAILURE }
+    })
+}
+
+fn dispatch(cli: Cli) -> Result<ExitCode> {
+    let Some(command) = cli.command else { return Ok(ExitCode::SUCCESS) };
+    let _project = Project::current()?;
+    match command {}
+}

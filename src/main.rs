@@ -1,0 +1,11 @@
+//! Entroping records an API's traffic, freezes it into Hurl tests and mocks, and runs tests under a
+//! policy. `docs/architecture.md` describes the layers; `tests/layers.rs` holds them.
+
+mod cli;
+mod diagnostic;
+mod project;
+mod terminal;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,73 @@
+//! `envs/NAME.env`: the variables of one environment.
+
+use indexmap::IndexMap;
+
+use super::{Project, parse_name};
+use crate::diagnostic::{Diagnostic, Location, Result};
+
+/// Not `Debug`: the values may be secrets.
+#[derive(Clone, Default)]
+pub struct EnvFile {
+    values: IndexMap<String, String>,
+}
+
+impl EnvFile {
+    pub fn load(project: &Project, name: &str) -> Result<Self> {
+        parse_name(name).map_err(|advice| {
+            Diagnostic::new(format!("`{name}` cannot name an environment"), advice)
+        })?;
+        let path = format!("envs/{name}.env");
+        let text = project.read_text(&path)?.ok_or_else(|| {
+            let example = format!("{path}.example");
+            let next_step = if project.path(&example).is_file() {
+                format!("copy {example} to it and fill in the values")
+            } else {
+                "create it with one `name=value` a line, such as `base_url=http://localhost:3000`"
+                    .into()
+            };
+            Diagnostic::new(format!("there is no {path}"), next_step)
+        })?;
+        Self::parse(&path, &text)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.values.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    fn parse(path: &str, text: &str) -> Result<Self> {
+        let mut values = IndexMap::new();
+        for (index, line) in text.lines().map(str::trim).enumerate() {
+            if line.is_empty() || line.starts_with('#') {
+                continue;
+            }
+            let refuse = |cause: String, next_step: &str| {
+                Diagnostic::new(cause, next_step).at(Location::line(path, index + 1))
+            };
+            let assignment = line.strip_prefix("export ").unwrap_or(line).split_once('=');
+            let Some((name, value)) = assignment.filter(|(name, _)| is_variable_name(name.trim()))
+            else {
+                return Err(refuse(
+                    "this line is not `name=value`".into(),
+                    "use a name of letters, digits and `_`, and keep the value on the same line",
+                ));
+            };
+            let name = name.trim();
+            if values.insert(name.to_owned(), unquoted(value.trim()).to_owned()).is_some() {
+                return Err(refuse(format!("`{name}` is set twice"), "remove one of the lines"));
+            }
+        }
+        Ok(Self { values })
+    }
+}
+
+fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+fn unquoted(value: &str) -> &str {
+    ['"', '\'']
+        .into_iter()
+        .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote))
+        .unwrap_or(value)
+}

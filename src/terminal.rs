@@ -1,0 +1,45 @@
+//! Output for people and pipes: data goes to stdout, progress and errors to stderr.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+use crate::diagnostic::{Diagnostic, Result};
+
+/// Text that cannot move the cursor, start a line or reorder what is shown around it.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let unsafe_to_show =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if text.contains(unsafe_to_show) {
+        text.replace(unsafe_to_show, "\u{fffd}").into()
+    } else {
+        text.into()
+    }
+}
+
+/// One line of results on stdout. Pass recorded or user text through [`printable`] first.
+pub fn say(line: impl Display) {
+    // A closed pipe must not stop the command's real work.
+    let _ = writeln!(anstream::stdout(), "{line}");
+}
+
+/// One line of progress or advice on stderr.
+pub fn note(line: impl Display) {
+    let _ = writeln!(anstream::stderr(), "{line}");
+}
+
+/// Streams a document to stdout, byte for byte. A reader that stops early is not a failure.
+pub fn data(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut stdout = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    match write(&mut stdout).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Diagnostic::io("write to", "standard output", &error))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// "1 test", "2 tests".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,91 @@
+//! Holds the boundaries that `docs/architecture.md` describes.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use regex::Regex;
+
+const LAYERS: [&[&str]; 5] = [
+    &["diagnostic", "document", "process", "project", "terminal"],
+    &["artifact", "hurl", "openapi", "policy", "stories", "traffic"],
+    &["architect", "eye", "run"],
+    &["doctor", "report", "setup", "studio"],
+    &["cli", "main"],
+];
+const ISOLATED_LAYER: usize = 2;
+const SOLE_USERS: [(&str, &str); 3] =
+    [("hurl_core", "hurl"), ("redb", "traffic"), ("genai", "architect")];
+
+struct Source {
+    path: String,
+    module: String,
+    code: String,
+}
+
+fn sources(directory: &str) -> Vec<Source> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(directory);
+    let files = walkdir::WalkDir::new(&root).into_iter().flatten().map(|entry| entry.into_path());
+    let sources: Vec<_> = files
+        .filter(|path| path.extension().is_some_and(|extension| extension == "rs"))
+        .map(|path| {
+            let relative = path.strip_prefix(&root).unwrap().with_extension("");
+            let text = fs::read_to_string(&path).unwrap();
+            let code: Vec<_> = text.lines().filter(|line| !line.trim().starts_with("//")).collect();
+            Source {
+                path: path.display().to_string(),
+                module: relative.iter().next().unwrap().to_string_lossy().into(),
+                code: code.join("\n"),
+            }
+        })
+        .collect();
+    assert!(!sources.is_empty());
+    sources
+}
+
+fn layer(module: &str) -> usize {
+    let found = LAYERS.iter().position(|modules| modules.contains(&module));
+    found.unwrap_or_else(|| panic!("`{module}` is in no layer"))
+}
+
+/// The top-level modules that `crate::a::…` and `crate::{a, b::…}` name.
+fn imports(code: &str) -> BTreeSet<&str> {
+    let path = Regex::new(r"\bcrate::(\w+|\{[^;]*)").unwrap();
+    let item = Regex::new(r"(?:^|[{,]\s*)(\w+)").unwrap();
+    path.captures_iter(code)
+        .flat_map(|found| item.captures_iter(found.get(1).unwrap().as_str()))
+        .map(|found| found.get(1).unwrap().as_str())
+        .filter(|name| LAYERS.iter().any(|modules| modules.contains(name)))
+        .collect()
+}
+
+#[test]
+fn modules_import_only_from_below_and_beside() {
+    for Source { path, module, code } in sources("src") {
+        let own = layer(&module);
+        for import in imports(&code).into_iter().filter(|import| *import != module) {
+            let allowed = layer(import) < own || (layer(import) == own && own != ISOLATED_LAYER);
+            assert!(allowed, "{path} imports `{import}`");
+        }
+    }
+}
+
+#[test]
+fn each_outside_engine_has_one_user() {
+    for Source { path, module, code } in sources("src") {
+        for (library, owner) in SOLE_USERS {
+            assert!(
+                module == owner || !code.contains(&format!("{library}::")),
+                "{path} uses {library}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_proxy_touches_no_file() {
+    let file_access = Regex::new(r"\bfs::|\bFile::").unwrap();
+    for Source { path, code, .. } in sources("proxy/src") {
+        assert!(!file_access.is_match(&code), "{path} uses the file system");
+    }
+}
