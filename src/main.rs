@@ -3,8 +3,10 @@
 
 mod cli;
 mod diagnostic;
+mod eye;
 mod project;
 mod terminal;
+mod traffic;
 
 fn main() -> std::process::ExitCode {
     cli::main()

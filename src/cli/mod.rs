@@ -1,5 +1,7 @@
 //! Flags, printing and exit codes. Each command has a module with its `Args` and a `run`.
 
+mod capture_filters;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};

@@ -1,0 +1,119 @@
+//! Harmless stand-ins for secrets: the same type and shape, and the same fake for the same tag.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use entroping_proxy::{Category, Piece, Placeholder, Shape, Tag, pieces};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use sha2::{Digest, Sha256};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+const DIGITS: &[u8] = b"0123456789";
+const HEX: &[u8] = b"0123456789abcdef";
+const ALPHANUMERIC: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+/// The issuer range that payment sandboxes use for test cards.
+const TEST_CARD_PREFIX: &str = "424242";
+/// The year 2100, so that a client that reads the token does not find it expired.
+const JWT_EXPIRY: u64 = 4_102_444_800;
+
+/// The fake itself, in no encoding. It holds nothing that JSON, XML or a header must escape.
+pub fn value(secret: &Placeholder<'_>) -> String {
+    let draw = |alphabet, length| draw(secret.tag, alphabet, length);
+    let number = |length: usize| draw(&DIGITS[1..], 1) + &draw(DIGITS, length.saturating_sub(1));
+    match secret.shape {
+        Shape::Digits(length @ 12..=19) if secret.category == Category::Card => {
+            card(secret.tag, length.into())
+        }
+        Shape::Digits(length) => number(length.into()),
+        _ if secret.number => number(6),
+        _ if secret.category == Category::Card => card(secret.tag, 16),
+        Shape::Hex(length) => draw(HEX, length.into()),
+        Shape::Opaque(length @ 12..) => format!("fake{}", draw(ALPHANUMERIC, length as usize - 4)),
+        Shape::Opaque(length) => draw(ALPHANUMERIC, length.into()),
+        Shape::Email => format!("user-{}@example.com", draw(HEX, 8)),
+        Shape::Uuid => {
+            let h = draw(HEX, 30);
+            format!("{}-{}-4{}-8{}-{}", &h[..8], &h[8..12], &h[12..15], &h[15..18], &h[18..])
+        }
+        Shape::Jwt => {
+            let claims = format!(r#"{{"sub":"fake-{}","exp":{JWT_EXPIRY}}}"#, draw(HEX, 8));
+            let parts = [r#"{"alg":"HS256","typ":"JWT"}"#, &claims, "fake signature"];
+            parts.map(|part| URL_SAFE_NO_PAD.encode(part)).join(".")
+        }
+        Shape::PrivateKey => {
+            format!("-----BEGIN FAKE KEY-----{}-----END FAKE KEY-----", draw(ALPHANUMERIC, 64))
+        }
+        Shape::Text => format!("fake-{}-{}", secret.category.label(), draw(HEX, 8)),
+    }
+}
+
+/// Stored text as it might have been sent, with a fake in each secret's place.
+pub fn fill(stored: &str) -> String {
+    let mut out = String::with_capacity(stored.len());
+    let mut open_number = None;
+    for piece in pieces(stored) {
+        match piece {
+            Piece::Text(text) => {
+                let rest = open_number.take().and_then(|start| unquote(&mut out, start, text));
+                out.push_str(rest.unwrap_or(text));
+            }
+            Piece::Secret(secret) => {
+                open_number = secret.number.then_some(out.len());
+                if secret.percent_encoded {
+                    out.extend(utf8_percent_encode(&value(&secret), RESERVED));
+                } else {
+                    out.push_str(&value(&secret));
+                }
+            }
+        }
+    }
+    out
+}
+
+/// Drops the quotes that were stored around the number at `start`, however deeply they are escaped.
+fn unquote<'a>(out: &mut String, start: usize, following: &'a str) -> Option<&'a str> {
+    let rest = following.trim_start_matches('\\').strip_prefix('"')?;
+    let quote = &following[..following.len() - rest.len()];
+    let before = out[..start].strip_suffix(quote)?.len();
+    out.replace_range(before..start, "");
+    Some(rest)
+}
+
+fn card(tag: Tag, length: usize) -> String {
+    let body =
+        TEST_CARD_PREFIX.to_owned() + &draw(tag, DIGITS, length - TEST_CARD_PREFIX.len() - 1);
+    let digits = body.bytes().rev().map(|digit| u32::from(digit - b'0'));
+    let weighted = digits.zip([2, 1].into_iter().cycle()).map(|(digit, weight)| digit * weight);
+    let luhn_sum: u32 = weighted.map(|product| product / 10 + product % 10).sum();
+    format!("{body}{}", (10 - luhn_sum % 10) % 10)
+}
+
+fn draw(tag: Tag, alphabet: &[u8], length: usize) -> String {
+    (0u64..)
+        .flat_map(|block| Sha256::digest([tag.0, block].map(u64::to_le_bytes).concat()))
+        .take(length)
+        .map(|byte| char::from(alphabet[usize::from(byte) % alphabet.len()]))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn one_tag_has_one_fake_in_every_spelling() {
+        let plain = fill("~REDACTED.email.email.00000000000a~");
+        assert_eq!(fill("~REDACTED.email.email.00000000000a.p~"), plain.replace('@', "%40"));
+        assert_ne!(fill("~REDACTED.email.email.00000000000b~"), plain);
+    }
+
+    #[test]
+    fn a_number_is_a_number_again_at_any_depth() {
+        let inner = r#"{"pin":"~REDACTED.secret.digits4.00000000000a.n~"}"#;
+        let outer: Value = fill(&Value::from([inner]).to_string()).parse().unwrap();
+        assert_eq!(outer[0], fill(inner));
+        let pin = fill(inner).parse::<Value>().unwrap()["pin"].as_u64();
+        assert!((1000..10_000).contains(&pin.unwrap()));
+    }
+}

@@ -1,0 +1,70 @@
+//! The parts of a recorded URL, borrowed and in their recorded spelling.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address<'a> {
+    pub scheme: &'a str,
+    /// With its port, unless that is the scheme's default.
+    pub host: &'a str,
+    /// Never empty.
+    pub path: &'a str,
+    pub query: Option<&'a str>,
+}
+
+impl<'a> Address<'a> {
+    pub fn of(url: &'a str) -> Self {
+        let url = url.split_once('#').map_or(url, |(url, _)| url);
+        let (url, query) = url.split_once('?').map_or((url, None), |(url, q)| (url, Some(q)));
+        let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
+        let (authority, path) = rest.find('/').map_or((rest, "/"), |slash| rest.split_at(slash));
+        let host = authority.strip_suffix(default_port(scheme)).unwrap_or(authority);
+        Self { scheme, host, path, query }
+    }
+
+    /// `scheme://host[:port]` in lower case.
+    pub fn origin(&self) -> String {
+        format!("{}://{}", self.scheme, self.host).to_ascii_lowercase()
+    }
+
+    pub fn same_origin(&self, other: &Address<'_>) -> bool {
+        self.scheme.eq_ignore_ascii_case(other.scheme) && self.host.eq_ignore_ascii_case(other.host)
+    }
+
+    /// The host without a port. An IPv6 address keeps its brackets.
+    pub fn hostname(&self) -> &'a str {
+        match self.host.rsplit_once(':') {
+            Some((name, port)) if !port.ends_with(']') => name,
+            _ => self.host,
+        }
+    }
+
+    /// Whether a user's `HOST[:PORT]` names this host. The default port may be spelled out.
+    pub fn is_at(&self, host: &str) -> bool {
+        host.strip_suffix(default_port(self.scheme)).unwrap_or(host).eq_ignore_ascii_case(self.host)
+    }
+}
+
+fn default_port(scheme: &str) -> &'static str {
+    let secure = scheme.eq_ignore_ascii_case("https") || scheme.eq_ignore_ascii_case("wss");
+    if secure { ":443" } else { ":80" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn splits_without_changing_any_spelling() {
+        let address = Address::of("https://API.test:443/a%2Fb/?next=http://x/y#top");
+        assert_eq!((address.host, address.path), ("API.test", "/a%2Fb/"));
+        assert_eq!(address.query, Some("next=http://x/y"));
+        assert_eq!(address.origin(), "https://api.test");
+        assert!(address.is_at("api.test:443") && !address.is_at("api.test:80"));
+    }
+
+    #[test]
+    fn an_ipv6_host_keeps_one_pair_of_brackets() {
+        for url in ["http://[::1]:8443?a", "http://[::1]"] {
+            assert_eq!((Address::of(url).hostname(), Address::of(url).path), ("[::1]", "/"));
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Recorded traffic: where it is kept, and how it is selected and grouped.
+
+mod address;
+pub mod filter;
+pub mod labels;
+mod noise;
+mod route;
+mod selection;
+mod target;
+
+pub use address::Address;
+pub use filter::Filter;
+pub use noise::{Noise, NoiseDetector};
+pub use route::{PARAMETER, Route, path_template};
+pub use selection::{SessionChoice, session_label};
+pub use target::Target;

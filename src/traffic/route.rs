@@ -1,0 +1,141 @@
+//! Route templates: `/orders/42` and `/orders/43` are both `/orders/{id}`.
+//!
+//! A template depends on its own path alone, so that it is the same live, in a map and in a
+//! baseline committed last year.
+
+use std::fmt;
+
+use entroping_proxy::{Call, Placeholder};
+
+use super::Address;
+
+pub const PARAMETER: &str = "{id}";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Route {
+    /// In lower case, with its port unless that is the default.
+    pub host: String,
+    pub template: String,
+    pub method: String,
+}
+
+impl Route {
+    pub fn of(call: &Call) -> Self {
+        let address = Address::of(&call.url);
+        Self {
+            host: address.host.to_ascii_lowercase(),
+            template: path_template(address.path),
+            method: call.method.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}{}", self.method, self.host, self.template)
+    }
+}
+
+pub fn path_template(path: &str) -> String {
+    let mut template = String::with_capacity(path.len());
+    for (index, segment) in path.split('/').enumerate() {
+        if index > 0 {
+            template.push('/');
+        }
+        // Matrix parameters, such as `;jsessionid=…`, are values as a query's are.
+        let segment = segment.split_once(';').map_or(segment, |(name, _)| name);
+        let (stem, suffix) = split_suffix(segment);
+        if is_identifier(stem) || Placeholder::occurs_in(stem) {
+            template.extend([PARAMETER, suffix]);
+        } else {
+            template.push_str(segment);
+        }
+    }
+    template
+}
+
+/// A file extension (`7.json`) or a custom method (`7:cancel`) belongs to the route.
+fn split_suffix(segment: &str) -> (&str, &str) {
+    let is_word = |word: &str| {
+        word.starts_with(|c: char| c.is_ascii_alphabetic())
+            && word.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            && !is_generated(word)
+    };
+    match segment.rfind(['.', ':']) {
+        Some(at) if is_word(&segment[at + 1..]) => segment.split_at(at),
+        _ => (segment, ""),
+    }
+}
+
+fn is_identifier(segment: &str) -> bool {
+    let is_number = |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_digit());
+    let words = || segment.split(['-', '_', '.', ':', ',']);
+    let is_version = segment.len() <= 4 && segment.contains('.');
+    let is_uuid = segment.len() == 36 && words().map(str::len).eq([8, 4, 4, 4, 12]);
+    let is_numbered = words().count() > 1 && words().any(|word| is_number(word) && word.len() > 3);
+    (words().all(is_number) && !is_version)
+        || is_uuid
+        || is_numbered
+        || segment.contains(['%', '='])
+        || words().any(is_generated)
+        || (segment.len() >= 8 && is_jumbled(segment))
+}
+
+/// Hex, a long counter after a prefix, or a jumble; not `oauth2`, `sha256` or `getV2Users`.
+fn is_generated(word: &str) -> bool {
+    let digits = word.bytes().filter(u8::is_ascii_digit).count();
+    let is_hex = word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    (is_hex && (word.len() >= 8 || (word.len() >= 6 && digits > 0)))
+        || (word.len() >= 6 && digits >= 5)
+        || (word.len() >= 7 && is_jumbled(word))
+}
+
+/// Names change between digits, small letters and capitals once a word; random text far more often.
+fn is_jumbled(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let steps = || bytes.iter().zip(&bytes[1..]);
+    let digit_steps = steps()
+        .filter(|(a, b)| a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric())
+        .filter(|(a, b)| a.is_ascii_digit() != b.is_ascii_digit())
+        .count();
+    let capitals = bytes.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+    let humps = steps().filter(|(a, b)| a.is_ascii_lowercase() && b.is_ascii_uppercase()).count();
+    let mixed_case = humps >= 2 && capitals * 3 > bytes.len();
+    digit_steps >= 4 || (digit_steps >= 3 && bytes.len() <= 12) || mixed_case
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn generated_segments_become_parameters() {
+        for id in [
+            "7",
+            "2026-01-31",
+            "550e8400-e29b-41d4-a716-446655440000",
+            "507f1f77bcf86cd799439011",
+            "ch_3MmlLrLkdIwHu7ix0snN0B15",
+            "ORD-10023",
+            "01ARZ3NDEKTSV4RRFFQ69G5FAV",
+            "V1StGXR8_Z5jdHi6B-myT",
+            "two%20words",
+            "~REDACTED.token.hex32.00000000abcd~",
+        ] {
+            assert_eq!(path_template(&format!("/v1/a/{id}/b")), "/v1/a/{id}/b", "{id}");
+        }
+        assert_eq!(path_template("/a/7.json/8:cancel;s=1"), "/a/{id}.json/{id}:cancel");
+    }
+
+    #[test]
+    fn names_stay() {
+        for path in [
+            "/",
+            "/api/2.0/oauth2/v1beta1/sha256/",
+            "/getV2Users/listAllOrdersByUserId/getUserById/i18n/2fa",
+            "/.well-known/openid-configuration/utf-8/__heartbeat__/index.html",
+        ] {
+            assert_eq!(path_template(path), path);
+        }
+    }
+}
