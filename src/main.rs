@@ -1,10 +1,14 @@
 //! Entroping records an API's traffic, freezes it into Hurl tests and mocks, and runs tests under a
 //! policy. `docs/architecture.md` describes the layers; `tests/layers.rs` holds them.
 
+mod artifact;
 mod cli;
 mod diagnostic;
 mod eye;
+mod hurl;
+mod policy;
 mod project;
+mod setup;
 mod terminal;
 mod traffic;
 

@@ -1,6 +1,7 @@
 //! Flags, printing and exit codes. Each command has a module with its `Args` and a `run`.
 
 mod capture_filters;
+mod init;
 
 use std::process::ExitCode;
 
@@ -21,7 +22,9 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Init(init::Args),
+}
 
 pub fn main() -> ExitCode {
     dispatch(Cli::parse()).unwrap_or_else(|diagnostic| {
@@ -32,6 +35,8 @@ pub fn main() -> ExitCode {
 
 fn dispatch(cli: Cli) -> Result<ExitCode> {
     let Some(command) = cli.command else { return Ok(ExitCode::SUCCESS) };
-    let _project = Project::current()?;
-    match command {}
+    let project = Project::current()?;
+    match command {
+        Command::Init(args) => init::run(&project, args),
+    }
 }

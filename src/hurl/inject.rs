@@ -1,0 +1,174 @@
+//! Adds asserts and captures to a copy of a file, leaving each of the user's bytes as it is.
+
+use std::collections::BTreeMap;
+
+use hurl_core::ast::{Entry, LineTerminator, Section, SectionValue};
+
+use super::TestFile;
+
+/// The lines after which additions go.
+#[derive(Clone, Copy)]
+pub struct Slots {
+    has_response: bool,
+    /// Where a new section can start: after the last one, and before a body assert.
+    sections_end: usize,
+    captures_end: Option<usize>,
+    asserts_end: Option<usize>,
+}
+
+impl Slots {
+    pub(super) fn of(entry: &Entry) -> Self {
+        let Some(response) = &entry.response else {
+            let request = &entry.request;
+            // What follows the request starts the next line, since every file ends in a newline.
+            let sections_end = request.source_info.end.line - 1;
+            return Self {
+                has_response: false,
+                sections_end,
+                captures_end: None,
+                asserts_end: None,
+            };
+        };
+        let head = response
+            .headers
+            .last()
+            .map_or(&response.line_terminator0, |header| &header.line_terminator0);
+        let mut slots = Self {
+            has_response: true,
+            sections_end: line_of(head),
+            captures_end: None,
+            asserts_end: None,
+        };
+        for Section { value, line_terminator0, .. } in &response.sections {
+            let (slot, last) = match value {
+                SectionValue::Captures(items) => {
+                    (&mut slots.captures_end, items.last().map(|item| &item.line_terminator0))
+                }
+                SectionValue::Asserts(items) => {
+                    (&mut slots.asserts_end, items.last().map(|item| &item.line_terminator0))
+                }
+                _ => continue,
+            };
+            slots.sections_end = line_of(last.unwrap_or(line_terminator0));
+            *slot = Some(slots.sections_end);
+        }
+        slots
+    }
+}
+
+fn line_of(terminator: &LineTerminator) -> usize {
+    terminator.newline.source_info.start.line
+}
+
+/// What to add to one request.
+#[derive(Default)]
+pub(super) struct Additions<'a> {
+    pub captures: Vec<&'static str>,
+    /// Each with the number of its gate.
+    pub asserts: Vec<(usize, &'a str)>,
+}
+
+/// Where a line of the copy came from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Origin {
+    User { line: usize },
+    Gate { gate: usize, request: usize },
+    Support { request: usize },
+}
+
+pub(super) struct Injected {
+    pub text: String,
+    origins: Vec<Origin>,
+}
+
+impl Injected {
+    /// `additions` has an item for each request.
+    pub fn new(file: &TestFile, additions: &[Additions<'_>]) -> Self {
+        let mut after = BTreeMap::<usize, Vec<(Origin, &str)>>::new();
+        for (request, Additions { captures, asserts }) in additions.iter().enumerate() {
+            let slots = file.requests[request].slots;
+            let support = Origin::Support { request };
+            if !slots.has_response && captures.len() + asserts.len() > 0 {
+                after.entry(slots.sections_end).or_default().push((support, "HTTP *"));
+            }
+            let captures: Vec<_> = captures.iter().map(|&text| (support, text)).collect();
+            let asserts =
+                asserts.iter().map(|&(gate, text)| (Origin::Gate { gate, request }, text));
+            let mut sections = [
+                (slots.captures_end, "[Captures]", captures),
+                (slots.asserts_end, "[Asserts]", asserts.collect()),
+            ];
+            // The last existing section must be continued before a new one starts on its last line.
+            sections.sort_by_key(|(end, ..)| end.is_none());
+            for (end, heading, items) in
+                sections.into_iter().filter(|(.., items)| !items.is_empty())
+            {
+                let lines = after.entry(end.unwrap_or(slots.sections_end)).or_default();
+                lines.extend(end.is_none().then_some((support, heading)));
+                lines.extend(items);
+            }
+        }
+        let mut copy =
+            Self { text: String::with_capacity(file.text.len() + 256), origins: Vec::new() };
+        for (line, text) in (1..).zip(file.text.split_inclusive('\n')) {
+            copy.text += text;
+            copy.origins.push(Origin::User { line });
+            for (origin, text) in after.remove(&line).unwrap_or_default() {
+                copy.text.extend([text, "\n"]);
+                copy.origins.push(origin);
+            }
+        }
+        copy
+    }
+
+    pub fn origin(&self, line: usize) -> Option<Origin> {
+        self.origins.get(line.checked_sub(1)?).copied()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::hurl::syntax;
+
+    #[test]
+    fn every_layout_of_an_entry_takes_additions() {
+        let requests = [
+            "GET http://a\n",
+            "POST http://a\nA: b\n[Options]\nretry: 1\n\n# c\n",
+            "POST http://a\n```\nHTTP 200\n[Asserts]\n```\n",
+            "POST http://a\n<a>\n</a> # c\n",
+        ];
+        let responses = [
+            "",
+            "HTTP 200\n",
+            "HTTP 200\nA: b\n{\n}\n",
+            "HTTP 200\n[Asserts]\n",
+            "HTTP 200\n[Captures]\na: body\n\n`text`\n",
+            "HTTP 200\n[Asserts]\nbody == ```\nx\n```\n",
+            "HTTP 200\n[Asserts]\nstatus == 200 # c\n[Captures]\na: body\n",
+        ];
+        for (request, response) in
+            requests.iter().flat_map(|request| responses.map(|response| (request, response)))
+        {
+            for newline in ["\n", "\r\n"] {
+                let text = format!("{request}{response}").repeat(2).replace('\n', newline);
+                let file = TestFile::parse("a.hurl", text.trim_end().into()).unwrap();
+                let add = || Additions {
+                    captures: vec!["added: bytes"],
+                    asserts: vec![(0, "duration < 1")],
+                };
+                let copy = Injected::new(&file, &[add(), add()]);
+                let tree = syntax::parse(&copy.text)
+                    .unwrap_or_else(|error| panic!("{error:?}\n{}", copy.text));
+                assert_eq!(tree.entries.len(), 2);
+                for (request, entry) in tree.entries.iter().enumerate() {
+                    let response = entry.response.as_ref().unwrap();
+                    assert_eq!(response.captures().last().unwrap().name.to_string(), "added");
+                    let line = response.asserts().last().unwrap().query.source_info.start.line;
+                    assert!(copy.origin(line) == Some(Origin::Gate { gate: 0, request }));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The `# entroping: KEY=VALUE` comments of a test.
+
+use std::collections::BTreeMap;
+
+use crate::artifact::run::{Auth, Safety};
+use crate::diagnostic::{Diagnostic, Location, Result};
+
+/// A frozen file may repeat these before each of its requests.
+const PER_REQUEST_KEYS: [&str; 2] = ["role", "captured_at"];
+
+#[derive(Clone, Default)]
+pub struct Metadata {
+    /// Sorted and distinct.
+    pub tags: Vec<String>,
+    /// With its source: `test metadata` or `test tag`.
+    pub safety: Option<(Safety, &'static str)>,
+    /// Every key but `tags`.
+    pub values: BTreeMap<String, String>,
+}
+
+impl Metadata {
+    pub fn get(&self, key: &str) -> Option<&String> {
+        self.values.get(key)
+    }
+
+    pub fn auth(&self) -> Option<Auth> {
+        let list = |key| self.get(key).map_or_else(Vec::new, |value| items(value));
+        let (flow, requires, produces) =
+            (self.get("auth_flow").cloned(), list("auth_requires"), list("auth_produces"));
+        let is_declared = flow.is_some() || !requires.is_empty() || !produces.is_empty();
+        is_declared.then_some(Auth { flow, requires, produces })
+    }
+
+    /// Also the rule for the names of variables.
+    pub fn is_key(text: &str) -> bool {
+        text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    }
+
+    /// `comments` are line numbers with the text after their `#`.
+    pub(super) fn parse(path: &str, comments: &[(usize, String)]) -> Result<Self> {
+        let mut metadata = Self::default();
+        let mut tagged_safety = Ok(None);
+        for (line, comment) in comments {
+            let Some(text) = comment.trim().strip_prefix("entroping:").map(str::trim) else {
+                continue;
+            };
+            if text.starts_with("managed-begin") || text.starts_with("managed-end") {
+                continue;
+            }
+            let refuse = |cause: String, fix: &str| {
+                Diagnostic::new(cause, fix).at(Location::line(path, *line))
+            };
+            let pair = text.split_once('=').map(|(key, value)| (key.trim(), value.trim()));
+            let Some((key, value)) =
+                pair.filter(|(key, value)| Self::is_key(key) && !value.is_empty())
+            else {
+                let fix = "write it as `# entroping: tags=smoke`";
+                return Err(refuse("this metadata is not `key=value`".into(), fix));
+            };
+            if metadata.values.contains_key(key) && !PER_REQUEST_KEYS.contains(&key) {
+                let fix = "metadata applies to the whole file: keep one line";
+                return Err(refuse(format!("`{key}` is set twice"), fix));
+            }
+            metadata
+                .add(key, value)
+                .map_err(|fix| refuse(format!("`{key}` has an invalid value"), fix))?;
+            if key == "tags" {
+                tagged_safety = safety_among(&metadata.tags)
+                    .map_err(|fix| refuse("two tags give different safety levels".into(), fix));
+            }
+        }
+        metadata.values.remove("tags");
+        if metadata.safety.is_none() {
+            metadata.safety = tagged_safety?.map(|safety| (safety, "test tag"));
+        }
+        Ok(metadata)
+    }
+
+    fn add(&mut self, key: &str, value: &str) -> Result<(), &'static str> {
+        match key {
+            _ if value.contains(|c: char| c.is_control() && c != '\t') => {
+                return Err("remove the control character");
+            }
+            "tags" => {
+                self.tags = items(value);
+                self.tags.sort();
+                self.tags.dedup();
+            }
+            "safety" => self.safety = Some((value.parse()?, "test metadata")),
+            "min_hurl" => drop(value.parse::<super::Version>()?),
+            "auth_flow"
+                if !value.chars().all(|c| c.is_ascii_alphanumeric() || "_.:-".contains(c)) =>
+            {
+                return Err("use letters, digits and `_.:-`");
+            }
+            "auth_requires" | "auth_produces"
+                if !items(value).iter().all(|name| Self::is_key(&name.replace('-', "_"))) =>
+            {
+                return Err("list the names of variables, never their values");
+            }
+            _ => {}
+        }
+        self.values.entry(key.into()).or_insert_with(|| value.into());
+        Ok(())
+    }
+}
+
+fn items(list: &str) -> Vec<String> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect()
+}
+
+fn safety_among(tags: &[String]) -> Result<Option<Safety>, &'static str> {
+    let mut levels = tags.iter().filter_map(|tag| tag.parse::<Safety>().ok());
+    let first = levels.next();
+    if levels.any(|level| Some(level) != first) { Err("keep one of them") } else { Ok(first) }
+}

@@ -1,0 +1,200 @@
+//! A user's Hurl file: what it sends, what it needs, and where gates can go.
+
+use std::collections::BTreeSet;
+
+use hurl_core::ast::visit::Visitor;
+use hurl_core::ast::{Entry, OptionKind};
+use hurl_core::types::ToSource;
+use walkdir::WalkDir;
+
+use super::Metadata;
+use super::inject::Slots;
+use super::syntax::{self, Mentions, SyntaxError};
+use crate::diagnostic::{Diagnostic, Location, Result};
+use crate::project::Project;
+
+pub const TESTS_DIRECTORY: &str = "tests";
+
+#[derive(Clone)]
+pub struct TestFile {
+    pub path: String,
+    pub text: String,
+    pub metadata: Metadata,
+    /// Empty if there is a syntax error.
+    pub requests: Vec<Request>,
+    /// A broken file keeps its metadata, so that a run which does not select it can go on.
+    pub syntax_error: Option<SyntaxError>,
+    /// Variables in `{{…}}`.
+    pub uses: BTreeSet<String>,
+    /// Variables that its own captures and options set.
+    pub defines: BTreeSet<String>,
+    pub(super) redacted_captures: BTreeSet<String>,
+    /// It reads or writes files, relative to its own directory.
+    pub(super) names_files: bool,
+}
+
+#[derive(Clone)]
+pub struct Request {
+    pub method: String,
+    /// As written, with variables unexpanded.
+    pub url: String,
+    pub line: usize,
+    pub(super) slots: Slots,
+    /// Its `variable:` options, as names and source text.
+    pub(super) variables: Vec<(String, String)>,
+}
+
+impl TestFile {
+    pub fn load(project: &Project, path: &str) -> Result<Self> {
+        let text = project.read_text(path)?;
+        let text =
+            text.ok_or_else(|| Diagnostic::new(format!("there is no {path}"), "check the path"))?;
+        Self::parse(path, text)
+    }
+
+    /// Fails only for bad metadata: see `syntax_error` and [`Self::check_syntax`].
+    pub fn parse(path: &str, mut text: String) -> Result<Self> {
+        if !text.ends_with('\n') {
+            text.push('\n');
+        }
+        let mut mentions = Mentions::default();
+        let (requests, syntax_error) = match syntax::parse(&text) {
+            Ok(tree) => {
+                mentions.visit_hurl_file(&tree);
+                (tree.entries.iter().map(Request::of).collect(), None)
+            }
+            Err(error) => {
+                let comment = |(line, text): (usize, &str)| {
+                    Some((line, text.trim().strip_prefix('#')?.into()))
+                };
+                mentions.comments = (1..).zip(text.lines()).filter_map(comment).collect();
+                (Vec::new(), Some(error))
+            }
+        };
+        Ok(Self {
+            path: path.into(),
+            metadata: Metadata::parse(path, &mentions.comments)?,
+            text,
+            requests,
+            syntax_error,
+            uses: mentions.used,
+            defines: mentions.defined,
+            redacted_captures: mentions.redacted,
+            names_files: mentions.names_files,
+        })
+    }
+
+    pub fn check_syntax(&self) -> Result<()> {
+        let Some(error) = &self.syntax_error else { return Ok(()) };
+        let cause = format!("{} is not valid Hurl", self.path);
+        Err(Diagnostic::new(cause, &error.message).at(Location::line(&self.path, error.line)))
+    }
+
+    /// Every test of the project, sorted by path.
+    pub fn load_all(project: &Project) -> Result<Vec<Self>> {
+        discover(project, TESTS_DIRECTORY)?.iter().map(|path| Self::load(project, path)).collect()
+    }
+}
+
+impl Request {
+    /// The URL without its origin or leading variable, and without query and fragment.
+    pub fn path(&self) -> &str {
+        let url = self.url.split(['?', '#']).next().unwrap_or_default();
+        let after_variable = url.strip_prefix("{{").and_then(|rest| rest.split_once("}}"));
+        let rest = match url.split_once("://").filter(|(scheme, _)| !scheme.contains('/')) {
+            Some((_, rest)) => rest,
+            None => after_variable.map_or(url, |(_, rest)| rest),
+        };
+        match rest.find('/') {
+            // After `{{base_url}}`, which may end in a slash, only a port is still the origin.
+            _ if after_variable.is_some_and(|(_, after)| after == rest)
+                && !rest.starts_with(':')
+                && !rest.is_empty() =>
+            {
+                rest
+            }
+            Some(start) => &rest[start..],
+            None => "/",
+        }
+    }
+
+    fn of(entry: &Entry) -> Self {
+        let request = &entry.request;
+        let variables = request.options().iter().filter_map(|option| match &option.kind {
+            OptionKind::Variable(variable) => {
+                Some((variable.name.clone(), variable.value.to_source().to_string()))
+            }
+            _ => None,
+        });
+        Self {
+            method: request.method.to_string(),
+            url: request.url.to_source().to_string(),
+            line: request.url.source_info.start.line,
+            slots: Slots::of(entry),
+            variables: variables.collect(),
+        }
+    }
+}
+
+/// The `.hurl` files under `directory`, sorted. Links, dot-directories and `node_modules` are left out.
+pub fn discover(project: &Project, directory: &str) -> Result<Vec<String>> {
+    let root = project.path(directory);
+    if !root.exists() {
+        return Ok(Vec::new());
+    }
+    let is_skipped = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() > 0
+            && entry.file_type().is_dir()
+            && (name.starts_with('.') || name == "node_modules")
+    };
+    let mut paths = Vec::new();
+    for entry in WalkDir::new(root).into_iter().filter_entry(|entry| !is_skipped(entry)) {
+        let entry = entry.map_err(|error| Diagnostic::io("list", directory, &error.into()))?;
+        let is_hurl = entry
+            .path()
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("hurl"));
+        if is_hurl && entry.file_type().is_file() {
+            paths.push(project.display(entry.path()));
+        }
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> TestFile {
+        TestFile::parse("a.hurl", text.into()).unwrap()
+    }
+
+    #[test]
+    fn the_path_leaves_out_origin_and_query() {
+        for (url, path) in [
+            ("{{base_url}}/a/{{id}}?next=http://b/c", "/a/{{id}}"),
+            ("https://a.test:8443/a", "/a"),
+            ("{{scheme}}://{{host}}/a", "/a"),
+            ("{{origin}}:{{port}}/a", "/a"),
+            ("{{base_url}}api/a", "api/a"),
+            ("{{base_url}}", "/"),
+            ("http://a.test", "/"),
+        ] {
+            assert_eq!(parse(&format!("GET {url}")).requests[0].path(), path);
+        }
+    }
+
+    #[test]
+    fn variables_are_found_wherever_they_stand_and_not_in_comments() {
+        let file = parse(
+            "# {{no}}\nPOST {{a}}\nX: {{b}}\n[Options]\nvariable: own={{c}}\n{\"{{d}}\": [{{e}}]}\n\
+             HTTP 200\n[Captures]\nid: header \"{{f}}\"\n[Asserts]\ncookie \"{{g}}\" == {{h}}\n\
+             POST {{a}}/{{newUuid}}\n```\n{{i}}\n# entroping: tags=body\n```",
+        );
+        assert_eq!(file.uses.into_iter().collect::<String>(), "abcdefghi");
+        assert_eq!(Vec::from_iter(file.defines), ["id", "own"]);
+        assert!(file.metadata.tags.is_empty());
+    }
+}

@@ -1,0 +1,116 @@
+//! The models behind the Architect's roles.
+
+use std::fmt;
+use std::num::NonZeroU32;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use url::{Host, Url};
+
+use super::yaml::{Key, YamlFile};
+use crate::diagnostic::Result;
+use crate::hurl::Metadata;
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    clap::ValueEnum,
+    Deserialize,
+    Serialize,
+    JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Builder,
+    Breaker,
+    Auditor,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Agent {
+    /// The persona: a Markdown file inside the project.
+    pub source: String,
+    /// `provider/model`.
+    pub model: String,
+    /// An https URL, or an http one on loopback.
+    pub api_base: Option<String>,
+    /// The name of the environment variable that holds the key.
+    pub api_key_env: Option<String>,
+    #[serde(default)]
+    #[schemars(range(min = 0, max = 2))]
+    pub temperature: f64,
+    pub max_tokens: Option<NonZeroU32>,
+    #[schemars(range(min = 0))]
+    pub input_cost_per_1m_tokens_usd: Option<f64>,
+    #[schemars(range(min = 0))]
+    pub output_cost_per_1m_tokens_usd: Option<f64>,
+}
+
+pub const MODEL_ADVICE: &str = "use `provider/model`, such as `ollama/qwen3`; a key goes in the variable that `api_key_env` names";
+
+pub fn is_model_id(text: &str) -> bool {
+    let halves = text.split_once('/');
+    halves.is_some_and(|(provider, model)| !provider.is_empty() && !model.is_empty())
+        && !text.contains(|c: char| c.is_whitespace() || c.is_control())
+}
+
+impl Agent {
+    pub(super) fn check(&self, role: Role, file: &YamlFile) -> Result<()> {
+        let is_rate =
+            |rate: Option<f64>| rate.is_none_or(|rate| (0.0..f64::INFINITY).contains(&rate));
+        let rules = [
+            ("model", is_model_id(&self.model), MODEL_ADVICE),
+            (
+                "api_base",
+                self.api_base.as_deref().is_none_or(is_safe_base),
+                "use an https URL, or http on loopback, with no credentials, query or fragment",
+            ),
+            (
+                "api_key_env",
+                self.api_key_env.as_deref().is_none_or(Metadata::is_key),
+                "give the name of an environment variable, never the key itself",
+            ),
+            ("temperature", (0.0..=2.0).contains(&self.temperature), "use a number from 0 to 2"),
+            (
+                "input_cost_per_1m_tokens_usd",
+                is_rate(self.input_cost_per_1m_tokens_usd),
+                "use 0 or more",
+            ),
+            (
+                "output_cost_per_1m_tokens_usd",
+                is_rate(self.output_cost_per_1m_tokens_usd),
+                "use 0 or more",
+            ),
+        ];
+        let Some((field, _, fix)) = rules.into_iter().find(|(_, holds, _)| !holds) else {
+            return Ok(());
+        };
+        let key = Key::of(&["agents", &role.to_string(), field]);
+        Err(file.refuse_unquoted(&key, format!("agent `{role}` has an invalid `{field}`"), fix))
+    }
+}
+
+fn is_safe_base(text: &str) -> bool {
+    let Ok(url) = Url::parse(text) else { return false };
+    let is_loopback = match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    };
+    (url.scheme() == "https" || (url.scheme() == "http" && is_loopback))
+        && url.username().is_empty()
+        && [url.password(), url.query(), url.fragment()].iter().all(Option::is_none)
+}

@@ -1,0 +1,297 @@
+//! YAML that people write by hand: every error points at its place in the file.
+
+use std::cell::Cell;
+use std::fmt;
+
+use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess};
+use serde::{Deserialize, Deserializer};
+
+use crate::diagnostic::{Diagnostic, Location, Result};
+
+/// Roughly the bytes that a document may take once its aliases are expanded.
+const MAX_WEIGHT: usize = 16 << 20;
+const NODE_WEIGHT: usize = 32;
+
+pub struct YamlFile {
+    pub path: String,
+    pub text: String,
+}
+
+/// The keys and list positions that lead to a value.
+#[derive(Clone, Default)]
+pub struct Key(Vec<String>);
+
+impl Key {
+    pub fn of(steps: &[&str]) -> Self {
+        Self(steps.iter().map(|&step| step.into()).collect())
+    }
+
+    pub fn child(&self, step: impl ToString) -> Self {
+        Self([self.0.as_slice(), &[step.to_string()]].concat())
+    }
+}
+
+impl YamlFile {
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        let scale = Scale::default();
+        let weighed = scale.deserialize(serde_yaml::Deserializer::from_str(&self.text));
+        weighed.map_err(|error| self.syntax_error(&error, scale.weight.get() > MAX_WEIGHT))?;
+        // A string read straight from the text keeps its spelling, as `4.1` and `true` must.
+        if !scale.has_merge_key.get() {
+            return serde_yaml::from_str(&self.text)
+                .map_err(|error| self.shape_error(&error, true));
+        }
+        let merged = serde_yaml::from_str(&self.text).and_then(|mut value: serde_yaml::Value| {
+            value.apply_merge()?;
+            serde_yaml::to_string(&value)
+        });
+        merged
+            .and_then(|text| serde_yaml::from_str(&text))
+            .map_err(|error| self.shape_error(&error, false))
+    }
+
+    /// The line and column, both from 1, at which a value starts.
+    pub fn position(&self, key: &Key) -> Option<(usize, usize)> {
+        let search = Seek(&key.0).deserialize(serde_yaml::Deserializer::from_str(&self.text));
+        search.err()?.location().map(|found| (found.line(), found.column()))
+    }
+
+    pub fn refuse(
+        &self,
+        key: &Key,
+        cause: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Diagnostic {
+        let (line, column) = self.nearest(key);
+        let value = self.rest_of_line(line, column);
+        let width = value.split(" #").next().unwrap_or_default().trim_end().chars().count();
+        Diagnostic::new(cause, fix).at(self.line(line).quoting(&self.text, column, width))
+    }
+
+    /// Points `offset` characters into a string value.
+    pub fn refuse_inside(&self, key: &Key, offset: usize, cause: String, fix: &str) -> Diagnostic {
+        let (line, column) = self.nearest(key);
+        let value = self.rest_of_line(line, column);
+        let column = column + offset + usize::from(value.starts_with(['"', '\'']));
+        if value.starts_with(['|', '>', '*']) {
+            return self.refuse(key, cause, fix);
+        }
+        Diagnostic::new(cause, fix).at(self.line(line).quoting(&self.text, column, 1))
+    }
+
+    /// For a value that may be a secret.
+    pub fn refuse_unquoted(&self, key: &Key, cause: impl Into<String>, fix: &str) -> Diagnostic {
+        Diagnostic::new(cause, fix).at(self.line(self.nearest(key).0))
+    }
+
+    fn nearest(&self, key: &Key) -> (usize, usize) {
+        let mut ancestors = (0..=key.0.len()).rev().map(|length| Key(key.0[..length].to_vec()));
+        ancestors.find_map(|key| self.position(&key)).unwrap_or((1, 1))
+    }
+
+    fn line(&self, line: usize) -> Location {
+        Location::line(&self.path, line)
+    }
+
+    fn rest_of_line(&self, line: usize, column: usize) -> String {
+        self.text.lines().nth(line - 1).unwrap_or_default().chars().skip(column - 1).collect()
+    }
+
+    fn syntax_error(&self, error: &serde_yaml::Error, too_heavy: bool) -> Diagnostic {
+        let message = without_position(error);
+        if too_heavy || message.contains("limit exceeded") {
+            return Diagnostic::new(
+                format!(
+                    "{} expands to more than {} MiB or nests too deeply",
+                    self.path,
+                    MAX_WEIGHT >> 20
+                ),
+                "remove the aliases that repeat each other",
+            );
+        }
+        let diagnostic = Diagnostic::new(
+            format!("{} is not valid YAML: {message}", self.path),
+            "indent with spaces, and quote a value that holds `: ` or starts with a quote",
+        );
+        match error.location() {
+            Some(at) => diagnostic.at(self.line(at.line()).quoting(&self.text, at.column(), 1)),
+            None => diagnostic,
+        }
+    }
+
+    fn shape_error(&self, error: &serde_yaml::Error, located: bool) -> Diagnostic {
+        let message = without_position(error)
+            .replace("unknown field", "unknown key")
+            .replace("missing field", "missing key")
+            .replace("duplicate field", "repeated key")
+            .replace("unknown variant", "unknown value");
+        let (cause, fix) = match message.split_once(", expected ") {
+            Some((cause, expected)) => (cause, format!("use {}", in_plain_words(expected))),
+            None if message.contains("missing key") => (&*message, "add it".into()),
+            None => (&*message, "keep one of each key, and check the indentation".into()),
+        };
+        let Some(at) = error.location().filter(|_| located) else {
+            return Diagnostic::new(format!("{}: {cause}", self.path), fix);
+        };
+        let rest = self.rest_of_line(at.line(), at.column());
+        let width = rest.chars().take_while(|c| !matches!(c, ':' | ' ' | ',')).count();
+        let location = self.line(at.line());
+        if !cause.contains("unknown key") {
+            return Diagnostic::new(cause, fix).at(location.quoting(
+                &self.text,
+                at.column(),
+                width,
+            ));
+        }
+        // The value of a stray key, such as `api_key`, may be a secret.
+        let line = self.text.lines().nth(at.line() - 1).unwrap_or_default();
+        let shown = "\n".repeat(at.line() - 1)
+            + &line.chars().take(at.column() + width).collect::<String>();
+        Diagnostic::new(cause, fix).at(location.quoting(&shown, at.column(), width))
+    }
+}
+
+fn without_position(error: &serde_yaml::Error) -> String {
+    let message = error.to_string();
+    message.split(" at line ").next().unwrap_or_default().into()
+}
+
+fn in_plain_words(expected: &str) -> &str {
+    match expected {
+        "a sequence" => "a list",
+        "f64" => "a number",
+        "u32" | "u64" | "usize" => "a whole number",
+        _ if expected.starts_with("a nonzero") => "a whole number above 0",
+        _ if expected.starts_with("struct ") => "`key: value` lines",
+        _ => expected,
+    }
+}
+
+/// A boolean, in YAML 1.1's spellings too.
+pub fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    struct Flag;
+    impl de::Visitor<'_> for Flag {
+        type Value = bool;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("true or false")
+        }
+
+        fn visit_str<E: de::Error>(self, text: &str) -> Result<bool, E> {
+            match text.to_lowercase().as_str() {
+                "true" | "yes" | "on" => Ok(true),
+                "false" | "no" | "off" => Ok(false),
+                _ => Err(E::invalid_value(de::Unexpected::Str(text), &self)),
+            }
+        }
+    }
+    deserializer.deserialize_str(Flag)
+}
+
+/// Walks a document without building it, so that an alias bomb is refused before it takes memory.
+#[derive(Default)]
+struct Scale {
+    weight: Cell<usize>,
+    has_merge_key: Cell<bool>,
+}
+
+impl Scale {
+    fn add<E: de::Error>(&self, bytes: usize) -> Result<(), E> {
+        self.weight.set(self.weight.get() + NODE_WEIGHT + bytes);
+        if self.weight.get() > MAX_WEIGHT { Err(E::custom("too large")) } else { Ok(()) }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &Scale {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+macro_rules! weigh_scalars {
+    ($($method:ident($($scalar:ty)?)),*) => {$(
+        fn $method<E: de::Error>(self $(, _: $scalar)?) -> Result<(), E> {
+            self.add(0)
+        }
+    )*};
+}
+
+impl<'de> de::Visitor<'de> for &Scale {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("YAML without tags")
+    }
+
+    weigh_scalars!(visit_unit(), visit_none(), visit_bool(bool), visit_f64(f64));
+    weigh_scalars!(visit_i64(i64), visit_u64(u64), visit_i128(i128), visit_u128(u128));
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
+        self.has_merge_key.set(self.has_merge_key.get() || text == "<<");
+        self.add(text.len())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        while items.next_element_seed(self)?.is_some() {}
+        self.add(0)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
+        while entries.next_entry_seed(self, self)?.is_some() {}
+        self.add(0)
+    }
+}
+
+/// Fails on reaching its goal: an error is the only way that the parser tells a position.
+struct Seek<'a>(&'a [String]);
+
+impl<'de> DeserializeSeed<'de> for Seek<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> de::Visitor<'de> for Seek<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list or a mapping")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        let (step, rest) = self.0.split_first().ok_or_else(|| de::Error::custom("found"))?;
+        for _ in 0..step.parse().unwrap_or(usize::MAX) {
+            if items.next_element::<IgnoredAny>()?.is_none() {
+                return Ok(());
+            }
+        }
+        items.next_element_seed(Seek(rest))?;
+        while items.next_element::<IgnoredAny>()?.is_some() {}
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
+        let (step, rest) = self.0.split_first().ok_or_else(|| de::Error::custom("found"))?;
+        while let Some(key) = entries.next_key::<String>()? {
+            if key == *step {
+                entries.next_value_seed(Seek(rest))?;
+            } else {
+                entries.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Lets an explicit `null` stand for an empty list or mapping.
+pub fn or_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}

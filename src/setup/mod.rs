@@ -1,0 +1,5 @@
+//! Setting a project up, and changing its policy.
+
+mod init;
+
+pub use init::init;
