@@ -5,6 +5,7 @@ mod capture;
 mod exchange;
 mod headers;
 mod placeholder;
+pub mod redact;
 
 pub use capture::{BodyEnd, Capture, RawBody, RawMessage};
 pub use exchange::{
@@ -12,3 +13,4 @@ pub use exchange::{
 };
 pub use headers::Headers;
 pub use placeholder::{Category, Piece, Placeholder, Shape, Tag, pieces};
+pub use redact::{Hindsight, Recorded, Redacted, Redactor};

@@ -1,0 +1,164 @@
+//! From the bytes on the wire to text that can be scanned, or to a summary of what cannot.
+
+use std::io::{self, Read};
+use std::sync::LazyLock;
+
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use regex::bytes::Regex;
+use sha2::{Digest, Sha256};
+
+use super::multipart;
+use super::rules::Rules;
+use crate::{Body, BodyEnd, Headers, Omission, RawBody, Side};
+
+// RFC 9659 holds HTTP's zstd to an 8 MiB window; a frame that asks for more is not given it.
+const ZSTD_WINDOW_LOG: u32 = 24;
+
+/// The body before redaction, and why it is less than its whole text.
+pub(super) fn read(
+    raw: RawBody,
+    headers: &Headers,
+    side: Side,
+    rules: &Rules,
+) -> (Body, Option<Omission>) {
+    let missing = |omission| (Body::Missing { size: raw.size }, Some(omission));
+    match raw.end {
+        BodyEnd::NotCaptured => return missing(Omission::NotCaptured),
+        BodyEnd::Complete if raw.size == 0 => return (Body::Empty, None),
+        _ => {}
+    }
+    let mut whole =
+        raw.end == BodyEnd::Complete && raw.size <= raw.bytes.len().min(rules.window()) as u64;
+    let mut bytes = raw.bytes;
+    bytes.truncate(rules.window());
+    let codings: Vec<_> =
+        headers.all("content-encoding").flat_map(|value| value.split(',')).map(str::trim).collect();
+    for coding in codings.iter().rev().filter(|_| !raw.decompressed) {
+        let Some(decompressed) = decompress(coding, bytes, rules.window(), whole) else {
+            return missing(Omission::Undecodable);
+        };
+        bytes = decompressed;
+        whole &= bytes.len() < rules.window();
+    }
+    let size = if whole { bytes.len() as u64 } else { raw.size.max(bytes.len() as u64) };
+    let cut = !whole || bytes.len() > rules.max_body_bytes;
+
+    let content_type = headers.get("content-type").unwrap_or_default();
+    if content_type.get(..10).is_some_and(|start| start.eq_ignore_ascii_case("multipart/")) {
+        let keep_files = rules.keep_uploads && side == Side::Request && !cut;
+        return match multipart::parts(&bytes, content_type, keep_files) {
+            Some(parts) => (Body::Multipart { size, parts, cut }, Some(Omission::Multipart)),
+            None => missing(Omission::Undecodable),
+        };
+    }
+    match text(
+        bytes,
+        if raw.transcoded { "text/plain; charset=utf-8" } else { content_type },
+        whole,
+    ) {
+        Ok(text) => (Body::Text { text, size, cut }, cut.then_some(Omission::Cut)),
+        Err(bytes) => {
+            // A request's digest could be used to guess a password inside it.
+            let digest = || {
+                if whole {
+                    Some(Sha256::digest(&bytes).into())
+                } else {
+                    raw.sha256.filter(|_| codings.is_empty())
+                }
+            };
+            let sha256 = (side == Side::Response).then(digest).flatten();
+            let kept = (rules.keep_uploads && side == Side::Request && !cut).then_some(bytes);
+            (Body::Binary { size, sha256, kept }, Some(Omission::Binary))
+        }
+    }
+}
+
+/// At most `limit` bytes. Input that is not `whole` is expected to break off.
+fn decompress(coding: &str, bytes: Vec<u8>, limit: usize, whole: bool) -> Option<Vec<u8>> {
+    let input = &bytes[..];
+    let has_zlib_header = matches!(input, [method, flags, ..] if method & 15 == 8 && u16::from_be_bytes([*method, *flags]) % 31 == 0);
+    let decoder: Box<dyn Read> = match coding.to_ascii_lowercase().as_str() {
+        // `aws-chunked` frames a body without compressing it.
+        "" | "identity" | "none" | "utf-8" | "aws-chunked" => return Some(bytes),
+        "gzip" | "x-gzip" => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
+        "deflate" if has_zlib_header => Box::new(flate2::bufread::ZlibDecoder::new(input)),
+        // RFC 9110, 8.4.1.2: some servers leave the zlib wrapper out.
+        "deflate" => Box::new(flate2::bufread::DeflateDecoder::new(input)),
+        "br" => Box::new(brotli_decompressor::Decompressor::new(input, 16 << 10)),
+        "zstd" => {
+            let mut decoder = zstd::Decoder::with_buffer(input).ok()?;
+            decoder.window_log_max(ZSTD_WINDOW_LOG).ok()?;
+            Box::new(decoder)
+        }
+        _ => return None,
+    };
+    let mut output = Vec::with_capacity(limit.min(input.len() * 8));
+    let outcome: io::Result<usize> = decoder.take(limit as u64).read_to_end(&mut output);
+    (outcome.is_ok() || (!whole && !output.is_empty())).then_some(output)
+}
+
+/// The bytes as text, or else back again.
+pub(super) fn text(mut bytes: Vec<u8>, content_type: &str, whole: bool) -> Result<String, Vec<u8>> {
+    let media_type = content_type.to_ascii_lowercase();
+    let declares = |words: &[&str]| words.iter().any(|word| media_type.contains(word));
+    let is_textual = declares(&["text/", "json", "xml", "script", "urlencoded", "charset"]);
+    if !is_textual && declares(&["image/", "audio/", "video/", "font/", "pdf", "grpc", "protobuf"])
+    {
+        return Err(bytes);
+    }
+    let declared = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding).or_else(|| {
+        Encoding::for_label_no_replacement(parameter(content_type, "charset")?.as_bytes())
+    });
+    if declared.is_none_or(Encoding::is_ascii_compatible) && has_control_bytes(&bytes) {
+        return Err(bytes);
+    }
+    let encoding = match declared {
+        Some(encoding) if encoding != UTF_8 => encoding,
+        _ => {
+            let failure = match String::from_utf8(bytes) {
+                Ok(text) => return Ok(text),
+                Err(failure) => failure,
+            };
+            let ends_mid_character = !whole && failure.utf8_error().error_len().is_none();
+            bytes = failure.into_bytes();
+            match (ends_mid_character, is_textual) {
+                (true, _) => UTF_8,
+                (_, true) => own_charset(&bytes),
+                _ => return Err(bytes),
+            }
+        }
+    };
+    let text = encoding.decode(&bytes).0;
+    if has_control_bytes(text.as_bytes()) { Err(bytes) } else { Ok(text.into_owned()) }
+}
+
+/// A NUL anywhere, or another control code near the start.
+fn has_control_bytes(bytes: &[u8]) -> bool {
+    let is_control = |byte: &u8| matches!(byte, 1..=8 | 14..=26 | 28 | 29 | 31);
+    memchr::memchr(0, bytes).is_some()
+        || bytes.iter().take(256).fold(false, |any, byte| any | is_control(byte))
+}
+
+/// What an XML declaration or an HTML `meta` tag names, or what browsers assume.
+fn own_charset(bytes: &[u8]) -> &'static Encoding {
+    static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?i-u)(?:encoding|charset)=["']?([\w-]+)"#).expect("a constant pattern")
+    });
+    let declaration = DECLARATION.captures(&bytes[..bytes.len().min(1024)]);
+    declaration
+        .and_then(|found| Encoding::for_label(&found[1]))
+        .map_or(WINDOWS_1252, Encoding::output_encoding)
+}
+
+/// A parameter of a header such as `Content-Type`.
+pub(super) fn parameter<'a>(header: &'a str, name: &str) -> Option<&'a str> {
+    let mut quoted = false;
+    let between_parameters = |c: char| {
+        quoted ^= c == '"';
+        c == ';' && !quoted
+    };
+    let mut parameters =
+        header.split(between_parameters).filter_map(|parameter| parameter.split_once('='));
+    let (_, value) = parameters.find(|(found, _)| found.trim().eq_ignore_ascii_case(name))?;
+    Some(value.trim().trim_matches('"'))
+}

@@ -1,0 +1,116 @@
+//! Replaces what was found, and leaves every other byte as it was.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::known::Identity;
+use super::scan::{Layers, Spelling};
+use crate::placeholder::ESCAPED_MARKER;
+use crate::{Category, Placeholder, Tag};
+
+#[derive(Clone, Copy)]
+pub(super) enum Style<'a> {
+    /// With the env file's variable names, by the hash of their values.
+    Placeholder(&'a HashMap<u64, String>),
+    Mask,
+}
+
+#[derive(Default)]
+pub(super) struct Edits(Vec<Edit>);
+
+struct Edit {
+    spelling: Spelling,
+    layer: usize,
+    /// `None` for recorded text that looks like the start of a placeholder.
+    identity: Option<Identity>,
+}
+
+impl Edits {
+    pub fn hide(&mut self, layers: &Layers, layer: usize, range: Range<usize>, identity: Identity) {
+        let (layer, range) = layers.outside_base64(layer).unwrap_or((layer, range));
+        self.push(layers, layer, range, Some(identity));
+    }
+
+    /// For a secret that a client sent on percent-encoded, in a place that is not decoded.
+    pub fn mark_last_as_percent_encoded(&mut self) {
+        self.0.last_mut().into_iter().for_each(|edit| edit.spelling.percent_encoded = true);
+    }
+
+    pub fn escape_marker(&mut self, layers: &Layers, layer: usize, range: Range<usize>) {
+        if layers.outside_base64(layer).is_none() {
+            self.push(layers, layer, range, None);
+        }
+    }
+
+    fn push(
+        &mut self,
+        layers: &Layers,
+        layer: usize,
+        range: Range<usize>,
+        identity: Option<Identity>,
+    ) {
+        self.0.extend(layers.spelling(layer, range).map(|spelling| Edit {
+            spelling,
+            layer,
+            identity,
+        }));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Appends `text` up to `end`, edited, and calls `hidden` for each secret taken out.
+    pub fn write(
+        mut self,
+        text: &str,
+        end: usize,
+        style: Style,
+        out: &mut String,
+        mut hidden: impl FnMut(Category),
+    ) {
+        // Of edits that start together the widest decides, and then the least decoded.
+        self.0.sort_by_key(|edit| {
+            (edit.spelling.range.start, Reverse(edit.spelling.range.end), edit.layer)
+        });
+        out.reserve(end + self.0.len() * 32);
+        let mut copied = 0;
+        for Edit { spelling, identity, .. } in
+            self.0.iter().take_while(|edit| edit.spelling.range.start < end)
+        {
+            let (start, overlaps) = (spelling.range.start, spelling.range.start < copied);
+            if !overlaps {
+                out.push_str(&text[copied..start]);
+                match identity {
+                    Some(identity) => {
+                        write_secret(identity, spelling, style, out);
+                        hidden(identity.category);
+                    }
+                    None => out.push_str(ESCAPED_MARKER),
+                }
+            }
+            copied = copied.max(spelling.range.end);
+        }
+        out.push_str(&text[copied.min(end)..end]);
+    }
+}
+
+fn write_secret(identity: &Identity, spelling: &Spelling, style: Style, out: &mut String) {
+    let quote = spelling.quote.as_deref().unwrap_or_default();
+    out.push_str(quote);
+    match style {
+        Style::Mask => out.push_str("[REDACTED]"),
+        Style::Placeholder(variables) => Placeholder {
+            category: identity.category,
+            shape: identity.shape,
+            tag: Tag::from_hash(identity.hash),
+            number: spelling.quote.is_some(),
+            percent_encoded: spelling.percent_encoded,
+            variable: variables.get(&identity.hash).map(String::as_str),
+        }
+        .write(out),
+    }
+    out.push_str(quote);
+}

@@ -1,0 +1,163 @@
+//! Every text of an exchange, with the format that it is to be read in.
+
+use super::edit::{Edits, Style};
+use super::names::Names;
+use super::scan::{Format, is_form, last_json_boundary};
+use crate::{Body, Exchange, Message, PartContent, Place, Side, Tally};
+
+pub(super) struct Field<'a> {
+    whole: &'a mut String,
+    /// What comes before this is left alone: a URL's scheme and host.
+    start: usize,
+    /// What comes after this is read, and not kept.
+    end: usize,
+    pub side: Side,
+    pub place: Place,
+    pub format: Format,
+    /// The body is cut, and will not parse to its end.
+    pub cut: bool,
+}
+
+/// The request's fields, then the response's.
+pub(super) fn fields<'a>(exchange: &'a mut Exchange, names: &mut Names) -> Vec<Field<'a>> {
+    let mut fields = Vec::with_capacity(5);
+    let path = authority(&exchange.call.url).end;
+    fields.push(Field {
+        start: path,
+        ..Field::new(&mut exchange.call.url, Side::Request, Place::Url, Format::Url)
+    });
+    add_message(&mut exchange.content.request, Side::Request, names, &mut fields);
+    add_message(&mut exchange.content.response, Side::Response, names, &mut fields);
+    fields
+}
+
+/// Where the credentials, host and port are in a URL.
+pub(super) fn authority(url: &str) -> std::ops::Range<usize> {
+    let start = url
+        .split_once("://")
+        .filter(|(scheme, _)| !scheme.contains('/'))
+        .map_or(0, |(scheme, _)| scheme.len() + 3);
+    start..url[start..].find(['/', '?', '#']).map_or(url.len(), |at| start + at)
+}
+
+fn add_message<'a>(
+    message: &'a mut Message,
+    side: Side,
+    names: &mut Names,
+    fields: &mut Vec<Field<'a>>,
+) {
+    match &mut message.body {
+        Body::Text { text, cut, .. } => {
+            let media_type = message.headers.media_type().unwrap_or_default();
+            let format = sniff(&media_type, text);
+            let has_names =
+                ["event-stream", "yaml", "toml"].iter().any(|kind| media_type.contains(kind));
+            let place = if format == Format::Text && !has_names {
+                Place::BodyText
+            } else {
+                Place::BodyField
+            };
+            fields.push(Field { cut: *cut, ..Field::new(text, side, place, format) });
+        }
+        Body::Multipart { parts, .. } => {
+            for part in parts {
+                let mut add =
+                    |text, format| fields.push(Field::new(text, side, Place::BodyField, format));
+                if let PartContent::Text(text) = &mut part.content {
+                    let own = Format::Value(names.get(&part.name).role);
+                    let declared = part.content_type.as_deref().unwrap_or_default();
+                    let format = if part.filename.is_some() { sniff(declared, text) } else { own };
+                    add(text, format);
+                }
+                let labels =
+                    [Some(&mut part.name), part.filename.as_mut(), part.content_type.as_mut()];
+                labels.into_iter().flatten().for_each(|label| add(label, Format::Text));
+            }
+        }
+        Body::Empty | Body::Binary { .. } | Body::Missing { .. } => {}
+    }
+    for headers in [&mut message.headers, &mut message.trailers]
+        .into_iter()
+        .filter(|headers| !headers.is_empty())
+    {
+        fields.push(Field::new(headers.text_mut(), side, Place::Header, Format::Headers));
+    }
+}
+
+/// Legacy services mislabel bodies, so the text has the first word and the declared type the second.
+fn sniff(media_type: &str, text: &str) -> Format {
+    let declares = |word: &str| media_type.contains(word);
+    let start = text.trim_start_matches('\u{feff}').trim_ascii_start();
+    let after_bracket = start.get(1..).unwrap_or_default().trim_ascii_start();
+    match start.as_bytes() {
+        [b'{' | b'[' | b'"', ..] if declares("json") => Format::Json,
+        [b'{' | b'[', ..] if after_bracket.starts_with(['"', '{']) => Format::Json,
+        [b'<', ..] if declares("xml") && !declares("html") => Format::Xml,
+        [b'<', b'?', ..] if !declares("xhtml") => Format::Xml,
+        [b'<', b'!', ..] => Format::Html,
+        [b'<', ..] if !declares("html") => Format::Xml,
+        _ if declares("html") && start.contains('<') => Format::Html,
+        _ if ["script", "css", "graphql"].into_iter().any(declares) => Format::Code,
+        [b'{', ..] => Format::Text,
+        _ if declares("x-www-form-urlencoded") && !start.contains('\n') || is_form(start) => {
+            Format::Form
+        }
+        _ if declares("csv") || declares("tab-separated") => {
+            let heading = start.lines().next().unwrap_or_default();
+            let uses = |separator: &u8| heading.bytes().filter(|byte| byte == separator).count();
+            Format::Csv(b"\t;,".iter().copied().max_by_key(uses).unwrap_or(b','))
+        }
+        _ => Format::Text,
+    }
+}
+
+impl<'a> Field<'a> {
+    pub fn new(whole: &'a mut String, side: Side, place: Place, format: Format) -> Self {
+        Self { start: 0, end: whole.len(), whole, side, place, format, cut: false }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.whole[self.start..]
+    }
+
+    pub fn is_body(&self) -> bool {
+        matches!(self.place, Place::BodyField | Place::BodyText)
+    }
+
+    /// Keeps at most `limit` bytes, and no part of a value.
+    pub fn cut_at(&mut self, limit: usize) {
+        let text = self.text();
+        let kept = &text[..text.floor_char_boundary(limit)];
+        let after = |closers: &[char]| kept.rfind(closers).map(|at| at + 1);
+        self.end = match self.format {
+            Format::Json => Some(last_json_boundary(text, kept.len())),
+            Format::Xml | Format::Html => after(&['>']),
+            Format::Form => after(&['&']),
+            _ => after(&['\n']).or(after(&[' ', ';'])),
+        }
+        .unwrap_or(0);
+    }
+
+    pub fn apply(&mut self, edits: Edits, style: Style, tallies: &mut Vec<Tally>) {
+        if edits.is_empty() {
+            return self.whole.truncate(self.end);
+        }
+        let (side, place) = (self.side, self.place);
+        let mut edited = self.whole[..self.start].to_owned();
+        edits.write(
+            self.text(),
+            self.end - self.start,
+            style,
+            &mut edited,
+            |category| match tallies
+                .iter_mut()
+                .find(|own| (own.side, own.place, own.category) == (side, place, category))
+            {
+                Some(tally) => tally.count += 1,
+                None => tallies.push(Tally { side, place, category, count: 1 }),
+            },
+        );
+        self.end = edited.len();
+        *self.whole = edited;
+    }
+}

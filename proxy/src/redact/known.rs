@@ -1,0 +1,176 @@
+//! The secrets seen so far, to be found again under any name.
+//!
+//! Traffic may bring a new secret with every exchange, so no automaton can be rebuilt for them.
+//! Instead a secret is filed under `STRIDE` consecutive grams of itself, and a search looks up the
+//! gram at every `STRIDE`th byte: wherever the secret lies, one of its grams is met.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use crate::{Category, Shape};
+
+const MOST_SECRETS: usize = 16_384;
+const MOST_BYTES: usize = 2 << 20;
+const LONGEST_SECRET: usize = 16 << 10;
+const FILTER_BITS: u32 = 20;
+const SLOT_BITS: u32 = 16;
+const NO_LINK: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+pub(super) struct Identity {
+    /// The keyed hash of the value.
+    pub hash: u64,
+    pub category: Category,
+    pub shape: Shape,
+}
+
+#[derive(Default)]
+pub(super) struct Known {
+    bytes: Vec<u8>,
+    secrets: Vec<Secret>,
+    by_hash: HashMap<u64, u32>,
+    long: Grams<8, 4>,
+    short: Grams<4, 3>,
+    clock: u64,
+}
+
+struct Secret {
+    identity: Identity,
+    bytes: Range<usize>,
+    /// `u64::MAX` for one that is never forgotten.
+    seen: u64,
+}
+
+#[derive(Default)]
+struct Grams<const LENGTH: usize, const STRIDE: usize> {
+    /// A bit for each gram: small enough to stay in the cache, where `slots` is not.
+    filter: Vec<u64>,
+    slots: Vec<u32>,
+    links: Vec<Link>,
+}
+
+struct Link {
+    hash: u64,
+    secret: u32,
+    offset: u32,
+    next: u32,
+}
+
+impl Known {
+    /// The identity of a secret seen before, which now counts as seen again.
+    pub fn recall(&mut self, hash: u64) -> Option<Identity> {
+        let secret = &mut self.secrets[*self.by_hash.get(&hash)? as usize];
+        self.clock += 1;
+        secret.seen = secret.seen.max(self.clock);
+        Some(secret.identity)
+    }
+
+    pub fn insert(&mut self, value: &str, identity: Identity, forever: bool) {
+        if value.len() > LONGEST_SECRET {
+            return;
+        }
+        if self.secrets.len() >= MOST_SECRETS || self.bytes.len() >= MOST_BYTES {
+            self.forget_older_half();
+        }
+        self.clock += 1;
+        self.file(value.as_bytes(), identity, if forever { u64::MAX } else { self.clock });
+    }
+
+    pub fn find(&self, text: &str, mut found: impl FnMut(Range<usize>, Identity)) {
+        let bytes = text.as_bytes();
+        let mut check = |at: usize, link: &Link, whole_word: bool| {
+            let secret = &self.secrets[link.secret as usize];
+            let Some(start) = at.checked_sub(link.offset as usize) else { return };
+            let end = start + secret.bytes.len();
+            let in_word = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
+            if bytes[start..].starts_with(&self.bytes[secret.bytes.clone()])
+                && !(whole_word && (in_word(start.wrapping_sub(1)) || in_word(end)))
+            {
+                found(start..end, secret.identity);
+            }
+        };
+        self.long.search(bytes, |at, link| check(at, link, false));
+        self.short.search(bytes, |at, link| check(at, link, true));
+    }
+
+    fn file(&mut self, value: &[u8], identity: Identity, seen: u64) {
+        let index = self.secrets.len() as u32;
+        if self.long.file(value, index) || self.short.file(value, index) {
+            let start = self.bytes.len();
+            self.bytes.extend_from_slice(value);
+            self.secrets.push(Secret { identity, bytes: start..self.bytes.len(), seen });
+            self.by_hash.insert(identity.hash, index);
+        }
+    }
+
+    fn forget_older_half(&mut self) {
+        let (bytes, mut secrets) =
+            (std::mem::take(&mut self.bytes), std::mem::take(&mut self.secrets));
+        secrets.sort_unstable_by_key(|secret| std::cmp::Reverse(secret.seen));
+        *self = Self { clock: self.clock, ..Self::default() };
+        for secret in secrets {
+            let full = self.secrets.len() >= MOST_SECRETS / 2 || self.bytes.len() >= MOST_BYTES / 2;
+            if full && secret.seen != u64::MAX {
+                break;
+            }
+            self.file(&bytes[secret.bytes], secret.identity, secret.seen);
+        }
+    }
+}
+
+impl<const LENGTH: usize, const STRIDE: usize> Grams<LENGTH, STRIDE> {
+    /// False if the value is too short for grams of this length.
+    fn file(&mut self, value: &[u8], secret: u32) -> bool {
+        let Some(last) = value.len().checked_sub(LENGTH + STRIDE - 1) else { return false };
+        if self.links.is_empty() {
+            self.filter = vec![0; 1 << FILTER_BITS >> 6];
+            self.slots = vec![NO_LINK; 1 << SLOT_BITS];
+        }
+        // Secrets of one family share a prefix or a suffix; filed there, they would form one chain.
+        let unshared = |&start: &usize| !self.may_hold(Self::hash(&value[start..]));
+        let start = (0..=last).rev().step_by(STRIDE).find(unshared).unwrap_or(last);
+        for offset in start..start + STRIDE {
+            let hash = Self::hash(&value[offset..]);
+            let bit = (hash >> (64 - FILTER_BITS)) as usize;
+            self.filter[bit / 64] |= 1 << (bit % 64);
+            let slot = &mut self.slots[(hash >> (64 - SLOT_BITS)) as usize];
+            let next = std::mem::replace(slot, self.links.len() as u32);
+            self.links.push(Link { hash, secret, offset: offset as u32, next });
+        }
+        true
+    }
+
+    #[inline]
+    fn search(&self, bytes: &[u8], mut candidate: impl FnMut(usize, &Link)) {
+        if self.links.is_empty() {
+            return;
+        }
+        for (step, gram) in bytes.windows(LENGTH).step_by(STRIDE).enumerate() {
+            let hash = Self::hash(gram);
+            if !self.may_hold(hash) {
+                continue;
+            }
+            let mut next = self.slots[(hash >> (64 - SLOT_BITS)) as usize];
+            while let Some(link) = self.links.get(next as usize) {
+                if link.hash == hash {
+                    candidate(step * STRIDE, link);
+                }
+                next = link.next;
+            }
+        }
+    }
+
+    #[inline]
+    fn may_hold(&self, hash: u64) -> bool {
+        let bit = (hash >> (64 - FILTER_BITS)) as usize;
+        self.filter[bit / 64] >> (bit % 64) & 1 == 1
+    }
+
+    #[inline]
+    fn hash(bytes: &[u8]) -> u64 {
+        let mut gram = [0; 8];
+        gram[..LENGTH].copy_from_slice(&bytes[..LENGTH]);
+        u64::from_le_bytes(gram).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    }
+}

@@ -1,0 +1,90 @@
+//! The same rules for text that is not traffic: variables, Hurl's messages, reports and prompts.
+
+use super::edit::{Edits, Style};
+use super::names::Role;
+use super::scan::{self, Context, Format, Layers, Reason};
+use super::values::is_opaque;
+use super::{Redactor, shapes};
+use crate::Category;
+
+impl Redactor {
+    /// Remembers the secrets in a header, capture or variable, going by its name and its shape.
+    pub fn learn(&mut self, name: &str, value: &str) {
+        let field: crate::Headers = [(name, value)].into_iter().collect();
+        self.edits(field.as_text(), Format::Headers);
+    }
+
+    pub fn learn_secret(&mut self, value: &str) {
+        self.secrets.learn(value, Category::Password);
+    }
+
+    /// The text with `[REDACTED]` for each secret.
+    pub fn mask(&mut self, text: &str) -> String {
+        let mut masked = String::new();
+        self.edits(text, Format::Text).write(text, text.len(), Style::Mask, &mut masked, |_| {});
+        masked
+    }
+
+    pub fn holds_secret(&mut self, text: &str) -> bool {
+        !self.edits(text, Format::Text).is_empty()
+    }
+
+    /// What kind of secret a name may hold. For `key` and the like, the value has a say too.
+    pub fn category_of(&self, name: &str) -> Option<Category> {
+        match self.names.classify(name).role {
+            Role::Secret(category, _) => Some(category),
+            _ => None,
+        }
+    }
+
+    pub(super) fn learn_variable(&mut self, name: &str, value: &str) {
+        let role = self.names.get(name).role;
+        let layers = self.scan(value, Format::Value(role));
+        let mut found: Vec<_> =
+            named(value, &layers).map(|(_, secret, category)| (secret, category)).collect();
+        shapes::find(value, |range, category| {
+            if !layers.is_taken(0, range.start) {
+                found.push((&value[range], category));
+            }
+        });
+        if found.is_empty() && role == Role::Plain && is_opaque(value) {
+            found.push((value, Category::Secret));
+        }
+        for (secret, category) in found {
+            // A password inside a URL is a secret, though the variable does not stand for it.
+            if secret == value {
+                self.secrets.learn_variable(name, value, category);
+            } else {
+                self.secrets.learn(secret, category);
+            }
+        }
+    }
+
+    fn scan(&mut self, text: &str, format: Format) -> Layers {
+        let context = Context { patterns: &self.rules.patterns, ..Context::default() };
+        scan::scan(text, format, &mut self.names, context)
+    }
+
+    fn edits(&mut self, text: &str, format: Format) -> Edits {
+        let layers = self.scan(text, format);
+        let mut edits = Edits::default();
+        for (at, _, category) in named(text, &layers) {
+            self.secrets.hide(text, &layers, at, category, &mut edits);
+        }
+        self.secrets.hide_unnamed(text, &layers, &mut edits);
+        edits
+    }
+}
+
+type Position = (usize, std::ops::Range<usize>);
+
+fn named<'a>(
+    root: &'a str,
+    layers: &'a Layers,
+) -> impl Iterator<Item = (Position, &'a str, Category)> {
+    layers.findings.iter().filter_map(move |finding| {
+        let Reason::Name(category) = finding.reason else { return None };
+        let secret = &layers.text(root, finding.layer)[finding.range.clone()];
+        Some(((finding.layer, finding.range.clone()), secret, category))
+    })
+}

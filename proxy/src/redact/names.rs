@@ -1,0 +1,181 @@
+//! What a field's name says about its value.
+
+use foldhash::HashMap;
+
+use super::rules::{self, Rules, listed};
+use super::values::{is_label, is_opaque};
+use crate::Category;
+
+// Real APIs have a few hundred names. Ids used as keys would grow the cache without end.
+const CACHED_NAMES: usize = 8192;
+// The end of a long name is what describes the value.
+const LONGEST_NAME: usize = 96;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Plain,
+    Descriptive,
+    Identifier,
+    /// `id` alone: an identifier, though some logins return the session under it.
+    BareId,
+    /// The policy says to store it.
+    Keep,
+    Secret(Category, Proof),
+}
+
+/// What it takes, beside the name, for a value to be secret.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Proof {
+    Name,
+    NotLabel,
+    Opaque,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Name {
+    pub role: Role,
+    /// Its value may name a sibling, as `name` does in `{"name": "pin", "value": 1234}`.
+    pub gives_name: bool,
+    pub gives_value: bool,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Names {
+    secret: Vec<String>,
+    keep: Vec<String>,
+    cache: HashMap<Box<str>, Name>,
+}
+
+impl Proof {
+    pub fn holds(self, value: &str) -> bool {
+        match self {
+            Self::Name => true,
+            Self::NotLabel => !is_label(value),
+            Self::Opaque => is_opaque(value),
+        }
+    }
+}
+
+impl Role {
+    /// The role of a member of an object whose own role is `self`.
+    pub fn member(self, member: Name) -> Self {
+        match (self, member.role) {
+            (Self::Keep, Self::Plain | Self::Descriptive | Self::Identifier | Self::BareId) => self,
+            (Self::Secret(..), Self::Plain) if member.gives_value => self,
+            (Self::Secret(Category::Password | Category::Secret, Proof::Name), Self::Plain) => self,
+            (Self::Secret(category, _), Self::Plain | Self::BareId) => {
+                Self::Secret(category, Proof::Opaque)
+            }
+            (_, own) => own,
+        }
+    }
+
+    pub fn is_secret(self) -> bool {
+        matches!(self, Self::Secret(..))
+    }
+}
+
+impl Names {
+    pub fn new(rules: &Rules) -> Self {
+        let spelled = |names: &[String]| names.iter().map(|name| words(name).concat()).collect();
+        Self {
+            secret: spelled(&rules.names),
+            keep: spelled(&rules.keep),
+            cache: HashMap::default(),
+        }
+    }
+
+    #[inline]
+    pub fn get(&mut self, name: &str) -> Name {
+        match self.cache.get(name) {
+            Some(known) => *known,
+            None => self.remember(name),
+        }
+    }
+
+    #[cold]
+    fn remember(&mut self, name: &str) -> Name {
+        let classified = self.classify(name);
+        if self.cache.len() == CACHED_NAMES {
+            self.cache.clear();
+        }
+        if name.len() <= LONGEST_NAME {
+            self.cache.insert(name.into(), classified);
+        }
+        classified
+    }
+
+    pub fn classify(&self, name: &str) -> Name {
+        let words =
+            words(&name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME))..]);
+        let joined = words.concat();
+        let ends_in = |list: &[String]| {
+            !list.is_empty()
+                && (0..words.len()).any(|start| list.contains(&words[start..].concat()))
+        };
+        let role = if self.keep.contains(&joined) {
+            Role::Keep
+        } else if ends_in(&self.secret) {
+            Role::Secret(Category::Secret, Proof::Name)
+        } else {
+            built_in_role(&words)
+        };
+        Name {
+            role,
+            gives_name: listed(rules::NAMING_MEMBERS, &joined),
+            gives_value: listed(rules::VALUE_MEMBERS, &joined),
+        }
+    }
+}
+
+fn built_in_role(words: &[String]) -> Role {
+    let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
+    words.retain(|word| !listed(rules::INNOCENT_WORDS, word) && word.parse::<u64>().is_err());
+    let Some(&last) = words.last() else { return Role::Plain };
+    if listed(rules::DESCRIPTIVE_WORDS, last) {
+        return Role::Descriptive;
+    }
+    if let [.., qualifier, "token" | "key"] = words[..]
+        && listed(rules::HARMLESS_QUALIFIERS, qualifier)
+    {
+        return Role::Identifier;
+    }
+    let joined = words.concat();
+    let head = words.iter().rfind(|word| !listed(rules::FILLER_WORDS, word)).unwrap_or(&last);
+    let head = head.trim_end_matches(|c: char| c.is_ascii_digit());
+    let secret = rules::STEMS
+        .iter()
+        .find(|(stems, ..)| stems.split(' ').any(|stem| joined.contains(stem)))
+        .or_else(|| rules::WORDS.iter().find(|(list, ..)| listed(list, head)));
+    match (secret, last) {
+        (Some(&(_, category, _)), "id")
+            if !matches!(category, Category::Session | Category::Personal) =>
+        {
+            Role::Secret(category, Proof::Opaque)
+        }
+        (Some(&(_, category, proof)), _) => Role::Secret(category, proof),
+        (None, "id") if words.len() == 1 => Role::BareId,
+        (None, _) if listed(rules::IDENTIFIER_WORDS, last) => Role::Identifier,
+        (None, _) => Role::Plain,
+    }
+}
+
+/// `user[newPassword]`, `X-API-Key` and `HTTPToken` as lower-case words.
+fn words(name: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    for part in name.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()) {
+        let bytes = part.as_bytes();
+        let mut start = 0;
+        for at in 1..bytes.len() {
+            let ends_capitals = bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
+            if bytes[at].is_ascii_uppercase()
+                && (!bytes[at - 1].is_ascii_uppercase() || ends_capitals)
+            {
+                words.push(part[start..at].to_lowercase());
+                start = at;
+            }
+        }
+        words.push(part[start..].to_lowercase());
+    }
+    words
+}

@@ -1,0 +1,176 @@
+//! What counts as a secret: the project's own rules, and the built-in vocabulary as data.
+
+use regex::Regex;
+
+use super::names::Proof::{self, Name, NotLabel, Opaque};
+use crate::Category::{self, *};
+
+// Lets a secret that lies across the cut, or a name that follows its value, be seen whole.
+const LOOKAHEAD_BYTES: usize = 64 << 10;
+
+/// Not `Debug`: `env` holds secrets.
+#[derive(Clone)]
+pub struct Rules {
+    /// More names whose values are secret.
+    pub names: Vec<String>,
+    /// More shapes. Each match within a value is secret, or its first group if it has one.
+    pub patterns: Vec<Regex>,
+    /// Names whose values are stored, unless they hold a secret known from elsewhere.
+    pub keep: Vec<String>,
+    /// The variables of the env file. Those that are secret by name or shape are hidden anywhere.
+    pub env: Vec<(String, String)>,
+    pub keep_uploads: bool,
+    pub max_body_bytes: usize,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            names: Vec::new(),
+            patterns: Vec::new(),
+            keep: Vec::new(),
+            env: Vec::new(),
+            keep_uploads: false,
+            max_body_bytes: 1 << 20,
+        }
+    }
+}
+
+impl Rules {
+    /// How many bytes of a body the redactor reads, before and after decompression.
+    pub fn window(&self) -> usize {
+        self.max_body_bytes.saturating_add(LOOKAHEAD_BYTES)
+    }
+}
+
+/// Secret anywhere in a name, run together or not. The first group that matches decides.
+pub(super) const STEMS: &[(&str, Category, Proof)] = &[
+    ("password passwd passphrase passcode passwort", Password, Name),
+    ("csrf xsrf antiforgery authenticitytoken verificationtoken", Csrf, Name),
+    ("apikey accesskey appkey authkey applicationkey subscriptionkey consumerkey", ApiKey, Name),
+    ("licensekey licencekey accountkey servicekey functionskey adminkey", ApiKey, Name),
+    ("secret privatekey privkey signingkey encryptionkey masterkey sharedkey", Secret, Name),
+    ("recoverykey seedphrase mnemonic keystorepass", Secret, Name),
+    ("sessionid sessid sessionkey sesskey", Session, NotLabel),
+    ("verificationcode authorizationcode authcode accesscode resetcode devicecode", Token, Name),
+    ("recoverycode backupcode activationcode smscode mfacode 2facode onetimecode", Token, Name),
+    ("codeverifier clientassertion samlresponse samlassertion", Token, Name),
+    ("authorization authorisation", Authorization, NotLabel),
+    ("tokens", Token, NotLabel),
+    ("token", Token, Name),
+    ("credential", Secret, NotLabel),
+    ("cardnumber creditcard ccnumber securitycode", Card, NotLabel),
+    ("socialsecurity passportnumber nationalid", Personal, Name),
+];
+
+/// Secret only as the whole last word of a name.
+pub(super) const WORDS: &[(&str, Category, Proof)] = &[
+    ("pass pwd pw pin pincode", Password, Name),
+    ("otp totp jwt bearer", Token, Name),
+    ("cvv cvc csc", Card, Name),
+    ("pan", Card, NotLabel),
+    ("ssn iban", Personal, Name),
+    ("auth authentication creds", Authorization, NotLabel),
+    ("session sid sess", Session, NotLabel),
+    ("cookie cookies", Cookie, NotLabel),
+    ("key keys", ApiKey, Opaque),
+    ("signature sig hmac code ticket assertion nonce salt psk", Token, Opaque),
+];
+
+/// May follow a secret word without changing what the name holds, as in `pin_value`.
+pub(super) const FILLER_WORDS: &str =
+    "value val hash hex base64 b64 string str confirm confirmation";
+
+/// Words that merely contain a stem.
+pub(super) const INNOCENT_WORDS: &str =
+    "secretary secretaries secretariat tokenizer tokenize tokenized tokenization passwordless";
+
+/// A name that ends in one of these describes a thing, and is not the thing: `token_type`.
+pub(super) const DESCRIPTIVE_WORDS: &str = "\
+    type types kind name names username user label title description message messages error errors \
+    hint prompt placeholder help url uri href link endpoint path file filename count length size \
+    limit total used usage remaining at on in date time timestamp created updated modified changed \
+    expires expiry expiration expired lifetime ttl timeout age duration seconds ms days enabled \
+    disabled required supported valid status policy strength format method methods mode scheme \
+    scope scopes provider issuer audience algorithm alg prefix field param parameter realm role \
+    roles domain region last4 brand";
+
+/// A name that ends in one of these holds an identifier, which tests are built from.
+pub(super) const IDENTIFIER_WORDS: &str = "\
+    id ids uuid guid etag sha sha1 sha256 md5 hash digest checksum fingerprint rev revision \
+    version cursor trace traceparent ray match";
+
+/// Before `token` or `key`, these mark a cursor or a lookup key and not a credential.
+pub(super) const HARMLESS_QUALIFIERS: &str = "\
+    page paging pagination next prev previous continuation cursor sync skip delta idempotency \
+    public publishable sort cache partition foreign object row websocket lock";
+
+/// In `{"name": "password", "value": …}`, the members that give the name and the value.
+pub(super) const NAMING_MEMBERS: &str =
+    "name key field header param parameter variable property id path";
+pub(super) const VALUE_MEMBERS: &str = "value values val default defaultvalue content string data";
+
+/// Stay in front of the placeholder, as in `Bearer PLACEHOLDER`.
+pub(super) const AUTH_SCHEMES: &str = "bearer basic token jwt apikey api-key key oauth dpop bot";
+
+/// The parameters of Digest, OAuth 1 and signed `Authorization` headers that hold no secret.
+pub(super) const PUBLIC_AUTH_PARAMETERS: &str = "\
+    realm username uri algorithm qop nc charset userhash headers signedheaders created expires \
+    oauth_version oauth_signature_method oauth_timestamp oauth_callback";
+
+/// Values that say there is no secret.
+pub(super) const BLANK_VALUES: &str = "true false null none nil undefined deleted";
+
+/// Passwords too common as words to be looked for in other places.
+pub(super) const COMMON_PASSWORDS: &str = "\
+    password secret administrator postgres default example testing changeme public private manager \
+    system server development production";
+
+/// A response's text under a secret name is a validation message when it starts with one of these.
+pub(super) const MESSAGE_OPENERS: &str = "\
+    this the is was has must should cannot can't does doesn't may not too invalid incorrect missing \
+    required enter please ensure password passwords token your";
+
+/// Secrets known by shape: how each starts, and the pattern of the rest. The first group, if there
+/// is one, is the secret; otherwise all of it is.
+pub(super) const SHAPES: &[(&[&str], &str, Category)] = &[
+    (&["eyJ"], r"[\w-]{8,}\.[\w-]*\.[\w-]*(?:\.[\w-]+\.[\w-]+)?", Token),
+    (
+        &["-----BEGIN"],
+        r"[A-Z0-9 ]* PRIVATE KEY(?: BLOCK)?-----(?:[\w+/=\s:,.()]|-\w)*(?:-----END[A-Z0-9 ]*-----)?",
+        Secret,
+    ),
+    (&["Bearer ", "bearer "], r"([\w.~+/=-]*\d[\w.~+/=-]{12,}|[\w.~+/=-]{20,})", Token),
+    (&["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"], r"\w{30,}", ApiKey),
+    (&["glpat-", "glrt-", "gldt-", "glsa_"], r"[\w-]{20,}", ApiKey),
+    (&["sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"], r"\w{16,}", ApiKey),
+    (&["sk-"], r"(?:(?:proj|ant|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{32,})", ApiKey),
+    (&["xox", "xapp"], r"[a-z]?-[\w-]{20,}", ApiKey),
+    (&["hooks.slack.com/"], r"\w+/([\w/]{20,})", ApiKey),
+    (&["/api/webhooks/"], r"\d{15,}/([\w-]{50,})", ApiKey),
+    (&["AIza"], r"[\w-]{35}", ApiKey),
+    (&["ya29.", "GOCSPX-"], r"[\w.-]{20,}", Token),
+    (&["AKIA", "ASIA"], r"[A-Z0-9]{16}\b", ApiKey),
+    (&["SG."], r"[\w-]{16,}\.[\w-]{16,}", ApiKey),
+    (
+        &["npm_", "hf_", "gsk_", "shpat_", "shpss_", "shpca_", "dop_v1_", "lin_api_"],
+        r"[A-Za-z0-9]{30,}",
+        ApiKey,
+    ),
+    (
+        &["pypi-", "dckr_pat_", "hvs.", "sq0atp-", "sq0csp-", "PMAK-", "ATATT"],
+        r"[\w=-]{22,}",
+        ApiKey,
+    ),
+    (&["AGE-SECRET-KEY-"], r"\w{50,}", Secret),
+    (&["$2a$", "$2b$", "$2y$", "$argon2", "pbkdf2_"], r"[\w$./+=,]{40,}", Password),
+];
+
+/// `logo@2x.png` is no e-mail address.
+pub(super) const FILE_EXTENSIONS: &str =
+    "png jpg jpeg gif svg webp avif ico js mjs css map json service";
+
+/// Whether `word` is in one of the lists above, in any letter case.
+pub(super) fn listed(list: &str, word: &str) -> bool {
+    list.split(' ').any(|entry| entry.eq_ignore_ascii_case(word))
+}

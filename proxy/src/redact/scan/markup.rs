@@ -1,0 +1,203 @@
+//! XML and HTML, read tag by tag. Nothing here needs the document to be well formed.
+
+use std::ops::Range;
+
+use super::{Format, Scanner, trimmed};
+use crate::Category;
+use crate::redact::escape::Escaping;
+use crate::redact::names::{Name, Proof, Role};
+
+const DEEPEST: usize = 1024;
+
+struct Attribute {
+    name: Range<usize>,
+    value: Range<usize>,
+}
+
+struct Element {
+    role: Role,
+    gives_name: bool,
+}
+
+impl Scanner<'_> {
+    pub(super) fn markup(&mut self, range: Range<usize>, html: bool) {
+        let text = &self.text[..range.end];
+        let mut open: Vec<Element> = Vec::new();
+        let mut attributes = Vec::new();
+        // From `<name>pin</name>`, for the `<value>` that follows it.
+        let mut sibling_role = None;
+        let mut at = range.start;
+        while at < range.end {
+            let tag = next_tag(text, at);
+            let element = open.last();
+            let role = element.map_or(Role::Plain, |element| element.role);
+            let content = trimmed(text, at..tag);
+            if !content.is_empty() {
+                if element.is_some_and(|element| element.gives_name) {
+                    sibling_role = self.role_named_by(content.clone());
+                }
+                self.value(role, content, Escaping::Entity);
+            }
+            let rest = &text[tag..];
+            let until = |start: usize, closer: &str| {
+                rest[start..].find(closer).map_or(range.end, |end| tag + start + end)
+            };
+            at = if rest.is_empty() {
+                return;
+            } else if rest.starts_with("<![CDATA[") {
+                let end = until(9, "]]>");
+                self.plain_value(role, tag + 9..end, true);
+                end + 3
+            } else if rest.starts_with("<!--") {
+                let end = until(4, "-->");
+                self.plain_value(Role::Descriptive, trimmed(text, tag + 4..end), true);
+                end + 3
+            } else if rest.starts_with("</") {
+                open.pop();
+                until(2, ">") + 1
+            } else {
+                let (name, end) = read_tag(text, tag + 1, &mut attributes);
+                let local = text[name].rsplit(':').next().unwrap_or_default();
+                let own = self.names.get(local);
+                let content_role = self.attributes(&attributes, local, html);
+                if ["script", "style"].iter().any(|code| local.eq_ignore_ascii_case(code)) {
+                    let close = code_end(text, end, local);
+                    self.read(end..close, Format::Code);
+                    at = close;
+                    open.push(Element { role: Role::Plain, gives_name: false });
+                    continue;
+                }
+                // HTML leaves tags open at will, so there an element governs only its first text.
+                if html {
+                    open.clear();
+                }
+                if !text[..end].ends_with("/>")
+                    && !rest.starts_with("<?")
+                    && !rest.starts_with("<!")
+                {
+                    let named = sibling_role.take_if(|_| own.gives_value);
+                    let role =
+                        content_role.or(named).unwrap_or_else(|| element_role(role, own, html));
+                    open.push(Element { role, gives_name: own.gives_name && !html });
+                }
+                if open.len() > DEEPEST {
+                    return self.give_up(range);
+                }
+                end
+            };
+        }
+    }
+
+    /// Reads a tag's attributes. Gives the role that they lend its content, if any.
+    fn attributes(&mut self, attributes: &[Attribute], element: &str, html: bool) -> Option<Role> {
+        let text = self.text;
+        let (mut named, mut hinted, mut is_button) = (None, None, false);
+        for Attribute { name, value } in attributes {
+            let (name, spelled) = (&text[name.clone()], &text[value.clone()]);
+            if name.eq_ignore_ascii_case("type") {
+                is_button = ["submit", "button", "checkbox", "radio"]
+                    .iter()
+                    .any(|kind| spelled.eq_ignore_ascii_case(kind));
+                if spelled.eq_ignore_ascii_case("password") {
+                    named = Some(Role::Secret(Category::Password, Proof::Name));
+                }
+            } else if name.eq_ignore_ascii_case("class")
+                || (html && name.eq_ignore_ascii_case("id"))
+            {
+                hinted = hinted.or(self.role_named_by(value.clone()));
+            } else if self.names.get(name).gives_name {
+                named = named.or(self.role_named_by(value.clone()));
+            }
+        }
+        let only_if_opaque = |role| match role {
+            Role::Secret(category, _) => Role::Secret(category, Proof::Opaque),
+            other => other,
+        };
+        let is_field = ["input", "meta", "textarea", "param"]
+            .iter()
+            .any(|field| element.eq_ignore_ascii_case(field));
+        let lent = match named.or(hinted) {
+            role if !is_button && (is_field || (named.is_some() && !html)) => role,
+            role => role.map(only_if_opaque),
+        };
+        let element_role = if html { Role::Plain } else { self.names.get(element).role };
+        for Attribute { name, value } in attributes {
+            let own = self.names.get(&text[name.clone()]);
+            let role = match lent {
+                Some(role) if own.gives_value => role,
+                _ if own.gives_value || own.role.is_secret() => element_role.member(own),
+                // Links and class names are full of hashes that no login handed out.
+                _ if html => Role::Descriptive,
+                _ => own.role,
+            };
+            self.value(role, value.clone(), Escaping::Entity);
+        }
+        lent
+    }
+}
+
+fn element_role(parent: Role, own: Name, html: bool) -> Role {
+    match own.role {
+        // `<code>` and the like are HTML's own words.
+        Role::Secret(_, Proof::Opaque) if html => Role::Plain,
+        role if html && role.is_secret() => role,
+        _ if html => Role::Plain,
+        _ => parent.member(own),
+    }
+}
+
+/// The next `<` that opens a tag, or the end.
+fn next_tag(text: &str, from: usize) -> usize {
+    let bytes = text.as_bytes();
+    let opens = |&at: &usize| {
+        bytes.get(at + 1).is_some_and(|next| {
+            next.is_ascii_alphabetic() || !next.is_ascii() || b"/!?_".contains(next)
+        })
+    };
+    memchr::memchr_iter(b'<', &bytes[from..]).map(|at| from + at).find(opens).unwrap_or(text.len())
+}
+
+fn code_end(text: &str, from: usize, element: &str) -> usize {
+    let closes = |&at: &usize| {
+        text.get(at + 2..at + 2 + element.len())
+            .is_some_and(|name| name.eq_ignore_ascii_case(element))
+    };
+    text[from..].match_indices("</").map(|(at, _)| from + at).find(closes).unwrap_or(text.len())
+}
+
+/// Fills `attributes` from the tag whose name starts at `start`. Gives the name and the tag's end.
+fn read_tag(text: &str, start: usize, attributes: &mut Vec<Attribute>) -> (Range<usize>, usize) {
+    let bytes = text.as_bytes();
+    let until = |from: usize, stop: &dyn Fn(u8) -> bool| {
+        from + bytes[from..].iter().position(|&byte| stop(byte)).unwrap_or(bytes.len() - from)
+    };
+    let ends_name = |byte: u8| byte.is_ascii_whitespace() || matches!(byte, b'>' | b'/' | b'=');
+    let is_text = |byte: u8| !byte.is_ascii_whitespace();
+    attributes.clear();
+    let element = start..until(start, &ends_name);
+    let mut at = element.end;
+    loop {
+        at = until(at, &|byte| is_text(byte) && byte != b'/');
+        if bytes.get(at).is_none_or(|&byte| byte == b'>') {
+            return (element, bytes.len().min(at + 1));
+        }
+        let name = at..until(at, &ends_name);
+        at = until(name.end, &is_text);
+        if bytes.get(at) != Some(&b'=') {
+            continue;
+        }
+        at = until(at + 1, &is_text);
+        let value = match bytes.get(at) {
+            Some(&quote @ (b'"' | b'\'')) => {
+                let end =
+                    memchr::memchr(quote, &bytes[at + 1..]).map_or(bytes.len(), |end| at + 1 + end);
+                std::mem::replace(&mut at, bytes.len().min(end + 1)) + 1..end
+            }
+            _ => {
+                let end = until(at, &|byte| byte.is_ascii_whitespace() || byte == b'>');
+                std::mem::replace(&mut at, end)..end
+            }
+        };
+        attributes.push(Attribute { name, value });
+    }
+}

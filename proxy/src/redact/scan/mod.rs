@@ -1,0 +1,230 @@
+//! Finds the secrets that names and context give away, in one pass over each layer of a text.
+//!
+//! A value with escapes in it is decoded into a new layer and scanned in turn, so JSON inside a
+//! form inside a URL is read like any other. Each finding maps back to a range of the root text.
+
+mod csv;
+mod header;
+mod json;
+mod layers;
+mod markup;
+mod query;
+mod text;
+
+use std::ops::Range;
+
+use regex::Regex;
+
+pub(super) use json::last_boundary as last_json_boundary;
+pub(super) use layers::{Layers, Reason, Spelling};
+pub(super) use query::is_form;
+
+use super::escape::{Decoded, Escaping, may_be_base64_text};
+use super::names::{Names, Role};
+use super::rules::{self, listed};
+use super::values::{is_blank, is_message, is_opaque};
+use crate::Category;
+
+// Real traffic nests three or four encodings. What lies deeper than this is hidden whole.
+const DEEPEST_NESTING: u8 = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    Url,
+    Headers,
+    Json,
+    Xml,
+    Html,
+    Form,
+    /// With its separator.
+    Csv(u8),
+    /// JavaScript, CSS or GraphQL, where a bare word is an identifier and not a value.
+    Code,
+    Text,
+    /// One whole value, such as a field of a multipart form.
+    Value(Role),
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Context<'a> {
+    pub is_response: bool,
+    /// The request's body carried a credential, so the answer may hand out another.
+    pub answers_credential: bool,
+    pub patterns: &'a [Regex],
+}
+
+struct Scanner<'a> {
+    text: &'a str,
+    layer: usize,
+    depth: u8,
+    layers: &'a mut Layers,
+    names: &'a mut Names,
+    context: Context<'a>,
+}
+
+pub(super) fn scan(root: &str, format: Format, names: &mut Names, context: Context) -> Layers {
+    let mut layers = Layers::default();
+    Scanner { text: root, layer: 0, depth: 0, layers: &mut layers, names, context }
+        .read(0..root.len(), format);
+    layers.finish();
+    layers
+}
+
+impl Scanner<'_> {
+    fn read(&mut self, range: Range<usize>, format: Format) {
+        if self.depth == DEEPEST_NESTING {
+            return self.secret(range, Category::Secret);
+        }
+        self.depth += 1;
+        match format {
+            Format::Url => self.url(range),
+            Format::Headers => self.headers(range),
+            Format::Json => self.json_document(range),
+            Format::Xml | Format::Html => self.markup(range, format == Format::Html),
+            Format::Form => self.form(range),
+            Format::Csv(separator) => self.csv(range, separator),
+            Format::Code | Format::Text => self.free_text(range, format == Format::Code),
+            Format::Value(role) => self.plain_value(role, range, true),
+        }
+        self.depth -= 1;
+    }
+
+    /// Reads `range` as a layer of its own. False if it has no such escapes.
+    fn read_decoded(&mut self, range: Range<usize>, escaping: Escaping, format: Format) -> bool {
+        let Some(mut decoded) = escaping.decode(&self.text[range.clone()]) else { return false };
+        let text = std::mem::take(&mut decoded.text);
+        let layer = self.layers.open(self.layer, range, escaping, decoded);
+        let Self { depth, context, .. } = *self;
+        Scanner { text: &text, layer, depth, layers: self.layers, names: self.names, context }
+            .read(0..text.len(), format);
+        self.layers.close(layer, text);
+        true
+    }
+
+    fn value(&mut self, role: Role, range: Range<usize>, escaping: Escaping) {
+        if !self.read_decoded(range.clone(), escaping, Format::Value(role)) {
+            self.plain_value(role, range, true);
+        }
+    }
+
+    /// A value with no escapes left. Only one with `punctuation` can hold named values of its own.
+    #[inline]
+    fn plain_value(&mut self, role: Role, range: Range<usize>, punctuation: bool) {
+        let value = &self.text[range.clone()];
+        match role {
+            Role::Keep => return self.layers.take(self.layer, range),
+            Role::Secret(category, proof)
+                if proof.holds(value) && self.named(range.clone(), category) =>
+            {
+                return;
+            }
+            Role::Plain | Role::BareId if self.context.answers_credential && is_opaque(value) => {
+                return self.layers.found(self.layer, range, Reason::Context);
+            }
+            _ => {}
+        }
+        if may_be_base64_text(value.as_bytes())
+            && self.read_decoded(range.clone(), Escaping::Base64, Format::Value(Role::Descriptive))
+        {
+            return self.custom_patterns(range);
+        }
+        if !punctuation && !self.context.answers_credential {
+            return self.custom_patterns(range);
+        }
+        let format = match value.as_bytes().first() {
+            Some(b'<') => Format::Xml,
+            _ if query::is_form(value) => Format::Form,
+            _ => Format::Text,
+        };
+        // The words of an identifier or a link are no credentials, even after a login.
+        let context = self.context;
+        self.context.answers_credential &= role == Role::Plain;
+        self.read(range, format);
+        self.context = context;
+    }
+
+    /// A value under a secret name. False if it turns out to hold no secret.
+    fn named(&mut self, range: Range<usize>, category: Category) -> bool {
+        let range = trimmed(self.text, range);
+        let value = &self.text[range.clone()];
+        if is_blank(value) || (self.context.is_response && is_message(value)) {
+            return false;
+        }
+        let scheme = value.split_once(' ').filter(|(scheme, _)| {
+            category != Category::Password && listed(rules::AUTH_SCHEMES, scheme)
+        });
+        let start = scheme.map_or(range.start, |(_, rest)| range.end - rest.trim_start().len());
+        self.secret(start..range.end, category);
+        true
+    }
+
+    fn secret(&mut self, range: Range<usize>, category: Category) {
+        self.layers.found(self.layer, range, Reason::Name(category));
+    }
+
+    /// Hides all of a document that is nested too deeply to follow.
+    fn give_up(&mut self, range: Range<usize>) {
+        self.layers.too_deep |= self.depth == 1;
+        self.secret(range, Category::Secret);
+    }
+
+    #[inline]
+    fn custom_patterns(&mut self, range: Range<usize>) {
+        for pattern in self.context.patterns {
+            for found in pattern.captures_iter(&self.text[range.clone()]) {
+                let found = found.get(1).unwrap_or(found.get_match());
+                self.secret(
+                    range.start + found.start()..range.start + found.end(),
+                    Category::Secret,
+                );
+            }
+        }
+    }
+
+    /// The role that a name with escapes in it gives its value.
+    fn role(&mut self, name: Range<usize>, escaping: Escaping) -> Role {
+        self.name(name, escaping).role
+    }
+
+    fn name(&mut self, name: Range<usize>, escaping: Escaping) -> super::names::Name {
+        let spelled = &self.text[name.clone()];
+        let Some(Decoded { text, .. }) = escaping.decode(spelled) else {
+            return self.names.get(spelled);
+        };
+        // A name can hold a secret too: an e-mail address as a key, or a query with no `=`.
+        self.read_decoded(name, escaping, Format::Value(Role::Descriptive));
+        self.names.get(&text)
+    }
+}
+
+fn trimmed(text: &str, range: Range<usize>) -> Range<usize> {
+    let value = text[range.clone()].trim_ascii_start();
+    let start = range.end - value.len();
+    start..start + value.trim_ascii_end().len()
+}
+
+/// The pieces of `range` between `separator`s.
+fn split(text: &str, range: Range<usize>, separator: u8) -> impl Iterator<Item = Range<usize>> {
+    let (offset, mut start) = (range.start, range.start);
+    let ends =
+        memchr::memchr_iter(separator, &text.as_bytes()[range.clone()]).map(move |at| offset + at);
+    ends.chain([range.end]).map(move |end| std::mem::replace(&mut start, end + 1)..end)
+}
+
+/// The parts of `range` before and after the first `separator`.
+fn split_once(
+    text: &str,
+    range: Range<usize>,
+    separator: u8,
+) -> Option<(Range<usize>, Range<usize>)> {
+    let at = range.start + memchr::memchr(separator, &text.as_bytes()[range.clone()])?;
+    Some((range.start..at, at + 1..range.end))
+}
+
+/// `range` without the quotes around it, if it has them.
+fn unquoted(text: &str, range: Range<usize>) -> Range<usize> {
+    match text.as_bytes()[range.clone()] {
+        [b'"', .., b'"'] => range.start + 1..range.end - 1,
+        _ => range,
+    }
+}

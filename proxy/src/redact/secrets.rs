@@ -1,0 +1,129 @@
+//! A session's memory of secrets: it gives each its identity, and finds it again.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use siphasher::sip::SipHasher13;
+
+use super::edit::Edits;
+use super::escape::Escaping;
+use super::hindsight::{Hindsight, Index};
+use super::known::{Identity, Known};
+use super::scan::Layers;
+use super::shapes;
+use super::values::{is_distinctive, shape_of};
+use crate::Category;
+
+pub(super) struct Secrets {
+    /// Keyed at random for this session. The key is never stored, so a tag cannot be tested.
+    hasher: SipHasher13,
+    known: Known,
+    /// The env file's variable names, by the hash of their values.
+    pub variables: HashMap<u64, String>,
+    pub stored: Index,
+    pub notices: Vec<Hindsight>,
+}
+
+impl Secrets {
+    pub fn new() -> Self {
+        let mut key = [0; 16];
+        getrandom::fill(&mut key).expect("the system gives random bytes");
+        Self {
+            hasher: SipHasher13::new_with_key(&key),
+            known: Known::default(),
+            variables: HashMap::default(),
+            stored: Index::default(),
+            notices: Vec::new(),
+        }
+    }
+
+    pub fn learn_variable(&mut self, name: &str, value: &str, category: Category) {
+        let identity = self.identify(value, category);
+        if !self.variables.contains_key(&identity.hash) && is_distinctive(value, category, true) {
+            self.known.insert(value, identity, true);
+        }
+        self.variables.entry(identity.hash).or_insert_with(|| name.into());
+    }
+
+    pub fn learn(&mut self, value: &str, category: Category) -> Identity {
+        let hash = self.hasher.hash(value.as_bytes());
+        if let Some(known) = self.known.recall(hash) {
+            return known;
+        }
+        let identity = Identity { hash, category, shape: shape_of(value, category) };
+        if is_distinctive(value, category, false) {
+            self.known.insert(value, identity, false);
+            if let Some(exchanges) = self.stored.find(value) {
+                self.notices.push(Hindsight { exchanges, secret: value.into(), identity });
+            }
+        }
+        identity
+    }
+
+    /// Learns and hides what a name or the context showed to be secret.
+    pub fn hide(
+        &mut self,
+        root: &str,
+        layers: &Layers,
+        at: (usize, Range<usize>),
+        category: Category,
+        edits: &mut Edits,
+    ) {
+        let value = &layers.text(root, at.0)[at.1.clone()];
+        let unescaped = Escaping::Percent.decode(value).filter(|_| self.recall(value).is_none());
+        if let Some(identity) = unescaped.and_then(|decoded| self.recall(&decoded.text)) {
+            self.edit(root, layers, at, identity, edits);
+            return edits.mark_last_as_percent_encoded();
+        }
+        let identity = self.learn(value, category);
+        self.edit(root, layers, at, identity, edits);
+    }
+
+    /// Hides what is secret under any name: known values, and values of a secret's shape.
+    pub fn hide_unnamed(&mut self, root: &str, layers: &Layers, edits: &mut Edits) {
+        let mut hits = Vec::new();
+        for (layer, text) in layers.texts(root) {
+            self.known.find(text, |range, identity| {
+                if !layers.is_named(layer, &range) {
+                    hits.push((layer, range, identity));
+                }
+            });
+            shapes::find(text, |range, category| {
+                if !layers.is_taken(layer, range.start) {
+                    hits.push((layer, range.clone(), self.identify(&text[range], category)));
+                }
+            });
+        }
+        for (layer, range, identity) in hits {
+            let identity = self.known.recall(identity.hash).unwrap_or(identity);
+            self.edit(root, layers, (layer, range), identity, edits);
+        }
+    }
+
+    fn edit(
+        &self,
+        root: &str,
+        layers: &Layers,
+        (layer, range): (usize, Range<usize>),
+        identity: Identity,
+        edits: &mut Edits,
+    ) {
+        // Base64 around a secret is a value of its own, and must not pass for the secret inside.
+        let identity = layers.outside_base64(layer).map_or(identity, |(outer, encoded)| {
+            self.identify(&layers.text(root, outer)[encoded], Category::Secret)
+        });
+        edits.hide(layers, layer, range, identity);
+    }
+
+    fn recall(&mut self, value: &str) -> Option<Identity> {
+        self.known.recall(self.hasher.hash(value.as_bytes()))
+    }
+
+    fn identify(&self, value: &str, category: Category) -> Identity {
+        Identity {
+            hash: self.hasher.hash(value.as_bytes()),
+            category,
+            shape: shape_of(value, category),
+        }
+    }
+}

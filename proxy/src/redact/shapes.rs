@@ -1,0 +1,159 @@
+//! Secrets that can be told by their shape: tokens, keys, e-mail addresses and card numbers.
+
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::rules::{self, SHAPES, listed};
+use super::runs::{equal, long_runs, within};
+use crate::Category;
+
+struct Matcher {
+    prefixes: AhoCorasick,
+    /// For each prefix, its index in `SHAPES`.
+    shapes: Vec<usize>,
+    /// Compiled when first needed, so that short commands start at once.
+    rests: Vec<OnceLock<Regex>>,
+}
+
+static MATCHER: LazyLock<Matcher> = LazyLock::new(|| {
+    let prefixes = SHAPES.iter().flat_map(|(prefixes, ..)| prefixes.iter());
+    let shapes = SHAPES.iter().enumerate().flat_map(|(at, shape)| shape.0.iter().map(move |_| at));
+    Matcher {
+        prefixes: AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostFirst)
+            .build(prefixes)
+            .expect("the prefixes are a few short constants"),
+        shapes: shapes.collect(),
+        rests: SHAPES.iter().map(|_| OnceLock::new()).collect(),
+    }
+});
+
+pub(super) fn find(text: &str, mut found: impl FnMut(Range<usize>, Category)) {
+    let bytes = text.as_bytes();
+    prefixed(bytes, &mut found);
+    for at in memchr::memchr_iter(b'@', bytes) {
+        if let Some(address) = email_around(text, at) {
+            found(address, Category::Email);
+        }
+    }
+    let grouped_digits =
+        |block| within(block, b'0', b'9') | equal(block, b' ') | equal(block, b'-');
+    long_runs::<11>(bytes, grouped_digits, |run| numbers(bytes, run, &mut found));
+}
+
+fn prefixed(bytes: &[u8], found: &mut impl FnMut(Range<usize>, Category)) {
+    // A failed match may have read far ahead; this keeps text made of prefixes linear.
+    const LONGEST: usize = 32 << 10;
+    let mut budget = bytes.len() * 8 + LONGEST;
+    let mut at = 0;
+    while let Some(prefix) = MATCHER.prefixes.find(aho_corasick::Input::new(bytes).range(at..)) {
+        at = prefix.end();
+        let starts_word = prefix.start() == 0 || !bytes[prefix.start() - 1].is_ascii_alphanumeric();
+        if !starts_word && bytes[prefix.start()].is_ascii_alphabetic() && prefix.len() < 4 {
+            continue;
+        }
+        let shape = MATCHER.shapes[prefix.pattern().as_usize()];
+        let (_, pattern, category) = SHAPES[shape];
+        let rest = MATCHER.rests[shape].get_or_init(|| {
+            let anchored = RegexBuilder::new(&format!("^(?:{pattern})")).unicode(false).build();
+            anchored.expect("the patterns are constants, each with a test")
+        });
+        let ahead = &bytes[at..bytes.len().min(at + budget.max(1024))];
+        let Some(matched) = rest.find(ahead) else {
+            let word = ahead.iter().position(|byte| b" \n\"<&".contains(byte));
+            budget = budget.saturating_sub(word.unwrap_or(ahead.len()));
+            continue;
+        };
+        let group = (rest.captures_len() > 1).then(|| rest.captures(ahead)?.get(1)).flatten();
+        found(
+            group.map_or(prefix.start(), |group| at + group.start())..at + matched.end(),
+            category,
+        );
+        at += matched.end();
+    }
+}
+
+fn email_around(text: &str, at: usize) -> Option<Range<usize>> {
+    let in_local = |c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '+' | '-');
+    let in_domain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '-');
+    let (before, after) = (&text[..at], &text[at + 1..]);
+    let local =
+        before[before.trim_end_matches(in_local).len()..].trim_start_matches(['.', '-', '+']);
+    let domain = after[..after.len() - after.trim_start_matches(in_domain).len()]
+        .trim_end_matches(['.', '-']);
+    let (host, suffix) = domain.rsplit_once('.')?;
+    let start = at - local.len();
+    let is_login = text[..start].ends_with("://") || local == "git";
+    let is_domain =
+        !host.is_empty() && suffix.len() >= 2 && suffix.bytes().all(|b| b.is_ascii_alphabetic());
+    let is_file =
+        || !matches!(suffix, "com" | "org" | "net") && listed(rules::FILE_EXTENSIONS, suffix);
+    (!local.is_empty() && is_domain && !is_login && !is_file())
+        .then_some(start..at + 1 + domain.len())
+}
+
+/// Card and social security numbers in a run of digits, spaces and dashes.
+fn numbers(bytes: &[u8], run: Range<usize>, found: &mut impl FnMut(Range<usize>, Category)) {
+    let mut at = run.start;
+    while at < run.end {
+        let starts_number = bytes[at].is_ascii_digit() && !continues(bytes[..at].iter().rev());
+        let number = starts_number.then(|| number_at(&bytes[at..])).flatten();
+        if let Some((length, category)) = number {
+            found(at..at + length, category);
+        }
+        at += number.map_or(1, |(length, _)| length);
+    }
+}
+
+/// Whether these neighbours make a number part of something longer: an id, a UUID, a fraction.
+fn continues<'a>(mut neighbours: impl Iterator<Item = &'a u8>) -> bool {
+    match neighbours.next() {
+        Some(b'-') => neighbours.next().is_some_and(u8::is_ascii_alphanumeric),
+        Some(b'.') => neighbours.next().is_some_and(u8::is_ascii_digit),
+        other => other.is_some_and(u8::is_ascii_alphanumeric),
+    }
+}
+
+fn number_at(bytes: &[u8]) -> Option<(usize, Category)> {
+    const LAYOUTS: [&[u8]; 8] = [
+        b"0000000000000000",
+        b"000000000000000",
+        b"00000000000000",
+        b"0000 0000 0000 0000",
+        b"0000 000000 00000",
+        b"0000 000000 0000",
+        b"0000 0000 0000 000",
+        b"000-00-0000",
+    ];
+    let fits = |layout: &&[u8]| {
+        let accepts = |(slot, byte): (&u8, &u8)| match slot {
+            b'0' => byte.is_ascii_digit(),
+            _ => byte == slot || *byte == b'-',
+        };
+        bytes.len() >= layout.len()
+            && layout.iter().zip(bytes).all(accepts)
+            && !continues(bytes[layout.len()..].iter())
+    };
+    let length = LAYOUTS.into_iter().find(fits)?.len();
+    let digits: Vec<u8> =
+        bytes[..length].iter().filter(|b| b.is_ascii_digit()).map(|b| b - b'0').collect();
+    let issued = match (digits.len(), &digits[..]) {
+        (9, [0, 0, 0, ..] | [9, ..]) => false,
+        (9, _) => return Some((length, Category::Personal)),
+        (16, [4, ..] | [5, 1..=5, ..] | [2, 2..=7, ..] | [3, 5, ..] | [6, 0 | 2 | 4 | 5, ..]) => {
+            true
+        }
+        (15, [3, 4 | 7, ..]) | (14, [3, 0 | 6 | 8, ..]) => true,
+        _ => false,
+    };
+    (issued && passes_luhn(&digits)).then_some((length, Category::Card))
+}
+
+fn passes_luhn(digits: &[u8]) -> bool {
+    let weighted =
+        digits.iter().rev().enumerate().map(|(place, &digit)| u32::from(digit) << (place % 2));
+    weighted.map(|value| value / 10 + value % 10).sum::<u32>() % 10 == 0
+}

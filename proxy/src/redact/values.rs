@@ -1,0 +1,114 @@
+//! What a value looks like, whatever its name.
+
+use super::rules::{self, listed};
+use crate::{Category, Shape};
+
+const SHORTEST_OPAQUE: usize = 16;
+
+/// Whether a value looks made by a machine at random: a UUID, a hash, a token.
+pub fn is_opaque(value: &str) -> bool {
+    let bytes = value.as_bytes();
+    let in_token = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_+/=.~|:%$!*".contains(byte);
+    if bytes.len() < SHORTEST_OPAQUE || !bytes.iter().all(in_token) || is_location(value) {
+        return false;
+    }
+    let mixed =
+        |run: &[u8]| run.iter().any(u8::is_ascii_digit) && run.iter().any(u8::is_ascii_alphabetic);
+    let long_run = bytes.split(|byte| !byte.is_ascii_alphanumeric()).any(|run| {
+        let hex = run.len() >= SHORTEST_OPAQUE && run.iter().all(u8::is_ascii_hexdigit);
+        run.len() >= 32 || ((hex || run.len() >= 20) && mixed(run))
+    });
+    long_run || is_uuid(value) || class_changes(bytes) * 6 >= bytes.len().max(24)
+}
+
+/// Changes between letter and digit, and to a capital that starts no camel-case word.
+fn class_changes(bytes: &[u8]) -> usize {
+    let changes_at = |at: usize| {
+        let (before, here) = (bytes[at - 1], bytes[at]);
+        let starts_word = bytes[at + 1..].iter().take(2).all(u8::is_ascii_lowercase);
+        (before.is_ascii_alphabetic() && here.is_ascii_digit())
+            || (before.is_ascii_digit() && here.is_ascii_alphabetic())
+            || (before.is_ascii_lowercase() && here.is_ascii_uppercase() && !starts_word)
+    };
+    (1..bytes.len()).filter(|&at| changes_at(at)).count()
+}
+
+/// A URL, a path or a file name, which may hold an id without being one.
+fn is_location(value: &str) -> bool {
+    let plain = |word: &str| {
+        word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-')
+    };
+    let directory = value.strip_prefix('/').and_then(|path| path.split_once('/'));
+    let extension = value.rsplit_once('.').map(|(_, extension)| extension);
+    value.contains("://")
+        || directory.is_some_and(|(first, _)| first.len() > 1 && plain(first))
+        || extension.is_some_and(|extension| (2..=4).contains(&extension.len()) && plain(extension))
+}
+
+pub(super) fn is_uuid(value: &str) -> bool {
+    value.len() == 36
+        && value.bytes().enumerate().all(|(at, byte)| match at {
+            8 | 13 | 18 | 23 => byte == b'-',
+            _ => byte.is_ascii_hexdigit(),
+        })
+}
+
+/// A count, a short word, a few words or a URL: `3`, `basic`, `oauth2`, `Morning keynote`.
+pub(super) fn is_label(value: &str) -> bool {
+    let word = |word: &str| {
+        let letters = word.strip_suffix(|c: char| c.is_ascii_digit()).unwrap_or(word);
+        let cased = letters.chars().skip(1).all(char::is_lowercase)
+            || !letters.contains(char::is_lowercase);
+        word.len() <= 12 && cased && letters.chars().all(char::is_alphabetic)
+    };
+    (value.len() <= 7 && value.parse::<f64>().is_ok())
+        || (value.len() <= 20 && value.split([' ', '_', '-']).all(word))
+        || value.starts_with("http://")
+        || value.starts_with("https://")
+}
+
+/// Says that there is no secret here: nothing, `null`, a boolean, or a mask such as `****`.
+pub(super) fn is_blank(value: &str) -> bool {
+    value.chars().all(|c| c.is_whitespace() || matches!(c, '*' | '•'))
+        || (value.len() <= 9 && listed(rules::BLANK_VALUES, value))
+}
+
+/// Such as "This field is required."
+pub(super) fn is_message(value: &str) -> bool {
+    value.split_once(' ').is_some_and(|(first, _)| listed(rules::MESSAGE_OPENERS, first))
+}
+
+/// Whether finding this secret elsewhere would be more than chance.
+pub(super) fn is_distinctive(value: &str, category: Category, from_env: bool) -> bool {
+    let digits = || value.bytes().all(|byte| byte.is_ascii_digit());
+    if from_env || category == Category::Password {
+        return value.len() >= 6
+            && !listed(rules::COMMON_PASSWORDS, value)
+            && (value.len() >= 8 || !digits());
+    }
+    match category {
+        // Found by shape wherever they are.
+        Category::Email => false,
+        // Cookies also carry time zones, themes and user names.
+        Category::Cookie => is_opaque(value) || (value.len() >= 24 && !value.contains(['/', ' '])),
+        _ => value.len() >= 8 && !is_label(value) && (value.len() >= 9 || !digits()),
+    }
+}
+
+pub(super) fn shape_of(value: &str, category: Category) -> Shape {
+    let length = u16::try_from(value.len()).unwrap_or(u16::MAX);
+    let all = |test: fn(&u8) -> bool| value.as_bytes().iter().all(test);
+    match category {
+        Category::Email => Shape::Email,
+        _ if all(u8::is_ascii_digit) && (category != Category::Password || length <= 6) => {
+            Shape::Digits(length)
+        }
+        Category::Password => Shape::Text,
+        _ if is_uuid(value) => Shape::Uuid,
+        _ if value.starts_with("eyJ") && value.contains('.') => Shape::Jwt,
+        _ if value.starts_with("-----BEGIN") => Shape::PrivateKey,
+        _ if length >= 8 && all(u8::is_ascii_hexdigit) => Shape::Hex(length),
+        _ if is_opaque(value) => Shape::Opaque(length),
+        _ => Shape::Text,
+    }
+}
