@@ -6,6 +6,7 @@ pub mod labels;
 mod noise;
 mod route;
 mod selection;
+mod store;
 mod target;
 
 pub use address::Address;
@@ -13,4 +14,5 @@ pub use filter::Filter;
 pub use noise::{Noise, NoiseDetector};
 pub use route::{PARAMETER, Route, path_template};
 pub use selection::{SessionChoice, session_label};
+pub use store::{NewSession, Recording, STORE_PATH, Session, Store, StoreLimits};
 pub use target::Target;

@@ -1,0 +1,99 @@
+//! Format 1 of the store: its tables, and how their values are encoded.
+//!
+//! Exchanges are stored in blocks, since redb's cost is per row. A block is a postcard list in one
+//! ordinary zstd frame. A change here, or to the types that are encoded, needs a new version and a
+//! migration.
+
+use std::ops::Range;
+
+use redb::{ReadableTable, TableDefinition};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::file::Fault;
+
+pub(super) const VERSION: u64 = 1;
+
+pub(super) type Table = TableDefinition<'static, u64, &'static [u8]>;
+
+pub(super) const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
+pub(super) const SESSIONS: Table = TableDefinition::new("sessions");
+/// Blocks of `Call`, and under the same keys blocks of `Content`.
+pub(super) const CALLS: Table = TableDefinition::new("calls");
+pub(super) const CONTENTS: Table = TableDefinition::new("contents");
+
+pub(super) const VERSION_KEY: &str = "format";
+pub(super) const LAST_SESSION_KEY: &str = "last_session";
+/// Present while freed pages may still hold text that was scrubbed or deleted.
+pub(super) const STALE_PAGES_KEY: &str = "stale_pages";
+
+const COMPRESSION_LEVEL: i32 = -1;
+
+/// One run of `watch`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Session {
+    pub id: u64,
+    pub started_at_us: i64,
+    pub target: Option<String>,
+    pub env: Option<String>,
+    pub records: u64,
+    pub(super) written_at_us: i64,
+    /// What it counts for against the size cap.
+    pub(super) bytes: u64,
+}
+
+impl Session {
+    pub(super) fn keys(&self) -> Range<u64> {
+        block_key(self.id, 0)..block_key(self.id, self.records)
+    }
+}
+
+/// The key of the block that starts with a session's exchange number `first`.
+pub(super) fn block_key(session: u64, first: u64) -> u64 {
+    session << 32 | first
+}
+
+pub(super) fn encode_session(session: &Session) -> Result<Vec<u8>, Fault> {
+    postcard::to_stdvec(session).map_err(Fault::damaged)
+}
+
+pub(super) fn decode_session(bytes: &[u8]) -> Result<Session, Fault> {
+    postcard::from_bytes(bytes).map_err(Fault::damaged)
+}
+
+/// Keeps zstd's tables and a buffer between blocks.
+pub(super) struct BlockEncoder {
+    compressor: zstd::bulk::Compressor<'static>,
+    plain: Vec<u8>,
+}
+
+impl BlockEncoder {
+    pub fn new() -> Result<Self, Fault> {
+        Ok(Self { compressor: zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?, plain: Vec::new() })
+    }
+
+    pub fn encode<'a, T: Serialize + 'a>(
+        &mut self,
+        items: impl Iterator<Item = &'a T>,
+    ) -> Result<Vec<u8>, Fault> {
+        self.plain.clear();
+        postcard::to_io(&items.collect::<Vec<_>>(), &mut self.plain).map_err(Fault::damaged)?;
+        Ok(self.compressor.compress(&self.plain)?)
+    }
+}
+
+/// A block is never empty.
+pub(super) fn decode_block<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, Fault> {
+    let size = zstd::zstd_safe::get_frame_content_size(bytes).map_err(Fault::damaged)?;
+    let plain =
+        zstd::bulk::decompress(bytes, size.unwrap_or_default() as usize).map_err(Fault::damaged)?;
+    let items: Vec<T> = postcard::from_bytes(&plain).map_err(Fault::damaged)?;
+    if items.is_empty() { Err(Fault::damaged("a block is empty")) } else { Ok(items) }
+}
+
+pub(super) fn read_block<T: DeserializeOwned>(
+    table: &impl ReadableTable<u64, &'static [u8]>,
+    key: u64,
+) -> Result<Vec<T>, Fault> {
+    decode_block(table.get(key)?.ok_or_else(|| Fault::damaged("a block is missing"))?.value())
+}
