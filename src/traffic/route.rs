@@ -68,17 +68,25 @@ fn split_suffix(segment: &str) -> (&str, &str) {
 }
 
 fn is_identifier(segment: &str) -> bool {
+    if is_version(segment) {
+        return false;
+    }
     let is_number = |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_digit());
     let words = || segment.split(['-', '_', '.', ':', ',']);
-    let is_version = segment.len() <= 4 && segment.contains('.');
     let is_uuid = segment.len() == 36 && words().map(str::len).eq([8, 4, 4, 4, 12]);
     let is_numbered = words().count() > 1 && words().any(|word| is_number(word) && word.len() > 3);
-    (words().all(is_number) && !is_version)
+    words().all(is_number)
         || is_uuid
         || is_numbered
         || segment.contains(['%', '='])
         || words().any(is_generated)
         || (segment.len() >= 8 && is_jumbled(segment))
+}
+
+/// `2.0` or `v1beta1`.
+fn is_version(segment: &str) -> bool {
+    let is_prerelease = segment.contains("alpha") || segment.contains("beta");
+    (segment.len() <= 4 && segment.contains('.')) || (segment.starts_with('v') && is_prerelease)
 }
 
 /// Hex, a long counter after a prefix, or a jumble; not `oauth2`, `sha256` or `getV2Users`.
