@@ -9,6 +9,7 @@ mod eye;
 mod hurl;
 mod policy;
 mod project;
+mod report;
 mod setup;
 mod terminal;
 mod traffic;

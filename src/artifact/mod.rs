@@ -4,6 +4,7 @@ pub mod failure;
 pub mod run;
 #[cfg(test)]
 pub mod schemas;
+pub mod traffic;
 
 use std::path::Path;
 

@@ -2,6 +2,8 @@
 
 mod capture_filters;
 mod init;
+mod map;
+mod report;
 
 use std::process::ExitCode;
 
@@ -24,6 +26,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Args),
+    Map(map::Args),
+    Report(report::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -38,5 +42,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
     let project = Project::current()?;
     match command {
         Command::Init(args) => init::run(&project, args),
+        Command::Map(args) => map::run(&project, args),
+        Command::Report(args) => report::run(&project, args),
     }
 }

@@ -7,8 +7,8 @@ use entroping_proxy::{Call, Doubt};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::terminal::count;
 use crate::traffic::Route;
+use crate::traffic::counts::side_label;
 use crate::traffic::filter::exactly;
-use crate::traffic::labels::side_label;
 
 const ROUTES_SHOWN: usize = 20;
 

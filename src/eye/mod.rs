@@ -1,4 +1,8 @@
 //! Recording traffic, and what is made from a recording: tests, mocks and maps.
 
+pub mod approval;
 pub mod confidence;
 pub mod fake;
+pub mod har;
+pub mod map;
+pub mod selected;

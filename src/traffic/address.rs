@@ -1,5 +1,7 @@
 //! The parts of a recorded URL, borrowed and in their recorded spelling.
 
+use indexmap::IndexMap;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Address<'a> {
     pub scheme: &'a str,
@@ -41,6 +43,15 @@ impl<'a> Address<'a> {
     pub fn is_at(&self, host: &str) -> bool {
         host.strip_suffix(default_port(self.scheme)).unwrap_or(host).eq_ignore_ascii_case(self.host)
     }
+}
+
+/// The decoded values of a query or a form, by name.
+pub fn form_fields(encoded: &str) -> IndexMap<String, Vec<String>> {
+    let mut fields = IndexMap::<_, Vec<_>>::new();
+    for (name, value) in url::form_urlencoded::parse(encoded.as_bytes()).into_owned() {
+        fields.entry(name).or_default().push(value);
+    }
+    fields
 }
 
 fn default_port(scheme: &str) -> &'static str {

@@ -1,18 +1,18 @@
 //! Recorded traffic: where it is kept, and how it is selected and grouped.
 
 mod address;
+pub mod counts;
 pub mod filter;
-pub mod labels;
 mod noise;
 mod route;
 mod selection;
 mod store;
 mod target;
 
-pub use address::Address;
+pub use address::{Address, form_fields};
 pub use filter::Filter;
 pub use noise::{Noise, NoiseDetector};
-pub use route::{PARAMETER, Route, path_template};
+pub use route::{PARAMETER, Route, is_identifier, path_template};
 pub use selection::{SessionChoice, session_label};
 pub use store::{NewSession, Recording, STORE_PATH, Session, Store, StoreLimits};
 pub use target::Target;

@@ -67,7 +67,8 @@ fn split_suffix(segment: &str) -> (&str, &str) {
     }
 }
 
-fn is_identifier(segment: &str) -> bool {
+/// Whether a path segment or a key stands for one thing, such as `42` or `ch_3Mm1Lr`.
+pub fn is_identifier(segment: &str) -> bool {
     if is_version(segment) {
         return false;
     }

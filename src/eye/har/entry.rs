@@ -1,0 +1,229 @@
+//! One HAR entry as tools really write it: nearly any field may be absent or null.
+
+use std::fmt;
+use std::time::{Duration, UNIX_EPOCH};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use entroping_proxy::{BodyEnd, Capture, Headers, RawBody, RawMessage};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::{self, Deserializer, Visitor};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    #[serde(deserialize_with = "timestamp")]
+    started_date_time: Timestamp,
+    #[serde(default)]
+    time: Figure,
+    request: Message,
+    response: Option<Message>,
+}
+
+/// A request or a response.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Message {
+    method: Text,
+    url: Text,
+    status: Figure,
+    http_version: Text,
+    headers: Option<Vec<Field>>,
+    cookies: Option<Vec<Field>>,
+    body_size: Figure,
+    #[serde(alias = "postData")]
+    content: Option<Payload>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Payload {
+    size: Figure,
+    mime_type: Text,
+    text: Text,
+    #[serde(alias = "_encoding")]
+    encoding: Text,
+    params: Option<Vec<Field>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Field {
+    name: Text,
+    value: Text,
+    file_name: Text,
+    content_type: Text,
+}
+
+impl Entry {
+    /// `None` for an entry that is no HTTP request.
+    pub fn http_url(&self) -> Option<&str> {
+        let (scheme, _) = self.request.url.0.split_once("://")?;
+        let is_http = scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https");
+        let method = &self.request.method.0;
+        let is_request =
+            crate::traffic::filter::parse_method(method).is_ok() && method != "CONNECT";
+        self.request.url.0.split('#').next().filter(|_| is_http && is_request)
+    }
+
+    pub fn finished_at_us(&self) -> i64 {
+        self.started_date_time.as_microsecond().saturating_add((self.time.0 * 1000.0) as i64)
+    }
+
+    pub fn into_capture(self, window: usize) -> Capture {
+        let method = self.request.method.0.to_ascii_uppercase();
+        // Browsers write 0 for a request that failed or was cancelled.
+        let answered =
+            self.response.as_ref().is_some_and(|it| (100.0..1000.0).contains(&it.status.0));
+        let url = self.http_url().unwrap_or_default().to_owned();
+        let response = self.response.filter(|_| answered).map(|response| {
+            let status = response.status.0 as u16;
+            let mut message = response.into_raw("Set-Cookie", "\n", window);
+            // With a 304, browsers write the body that they had in their cache.
+            if method == "HEAD" || matches!(status, 204 | 304) {
+                message.body = RawBody::default();
+            }
+            (status, message)
+        });
+        Capture {
+            started_at: self.started_date_time.try_into().unwrap_or(UNIX_EPOCH),
+            duration: Duration::from_micros((self.time.0 * 1000.0) as u64),
+            version: version(&self.request.http_version.0).into(),
+            request: self.request.into_raw("Cookie", "; ", window),
+            method,
+            url,
+            response,
+        }
+    }
+}
+
+impl Message {
+    fn into_raw(self, cookie_header: &str, cookie_separator: &str, window: usize) -> RawMessage {
+        // `Headers` drops HTTP/2's pseudo-headers.
+        let mut headers: Headers =
+            self.headers.iter().flatten().map(|field| (&field.name.0, &field.value.0)).collect();
+        let cookies = self.cookies.iter().flatten();
+        let cookies: Vec<_> = cookies.map(|it| format!("{}={}", it.name.0, it.value.0)).collect();
+        if !cookies.is_empty() && headers.get(cookie_header).is_none() {
+            headers.push(cookie_header, &cookies.join(cookie_separator));
+        }
+        let payload = self.content.unwrap_or_default();
+        if payload.mime_type.0.contains('/') && headers.get("content-type").is_none() {
+            headers.push("Content-Type", &payload.mime_type.0);
+        }
+        let claimed_size = payload.size.0.max(self.body_size.0) as u64;
+        let mut body = match payload.into_body(&headers) {
+            Some(body) if body.size > 0 || claimed_size == 0 => body,
+            _ => RawBody { size: claimed_size, end: BodyEnd::NotCaptured, ..RawBody::default() },
+        };
+        if body.bytes.len() > window {
+            body.sha256 = Some(Sha256::digest(&body.bytes).into());
+            body.bytes.truncate(window);
+        }
+        RawMessage { headers, body, trailers: Headers::default() }
+    }
+}
+
+impl Payload {
+    /// `None` when the bytes cannot be had.
+    fn into_body(self, headers: &Headers) -> Option<RawBody> {
+        if self.encoding.0.eq_ignore_ascii_case("base64") {
+            let bytes = STANDARD.decode(self.text.0.split_whitespace().collect::<String>()).ok()?;
+            // HAR asks for decoded content, but some proxies save what was on the wire.
+            let decompressed = !bytes.starts_with(&GZIP_MAGIC);
+            return Some(RawBody { decompressed, ..RawBody::whole(bytes) });
+        }
+        let text = match self.params {
+            Some(params) if self.text.0.is_empty() && !params.is_empty() => form(&params, headers)?,
+            _ => self.text.0,
+        };
+        Some(RawBody { decompressed: true, transcoded: true, ..RawBody::whole(text.into()) })
+    }
+}
+
+/// The body of a form that was saved only as its fields.
+fn form(params: &[Field], headers: &Headers) -> Option<String> {
+    let content_type = headers.get("content-type").unwrap_or_default();
+    if !content_type.to_ascii_lowercase().starts_with("multipart/") {
+        let pairs = params.iter().map(|field| (&field.name.0, &field.value.0));
+        return Some(
+            url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish(),
+        );
+    }
+    let boundary = content_type.split_once("boundary=")?.1.split(';').next()?.trim_matches('"');
+    let quoted = |text: &Text| text.0.replace('"', "%22").replace(['\r', '\n'], " ");
+    let mut body = String::new();
+    for Field { name, value, file_name, content_type } in params {
+        body +=
+            &format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"", quoted(name));
+        if !file_name.0.is_empty() {
+            body += &format!("; filename=\"{}\"", quoted(file_name));
+        }
+        if !content_type.0.is_empty() {
+            body += &format!("\r\nContent-Type: {}", quoted(content_type));
+        }
+        body += &format!("\r\n\r\n{}\r\n", value.0);
+    }
+    Some(body + &format!("--{boundary}--\r\n"))
+}
+
+fn version(written: &str) -> &'static str {
+    match written.to_ascii_lowercase().trim_start_matches("http/") {
+        "1.0" => "HTTP/1.0",
+        "2" | "2.0" | "h2" => "HTTP/2.0",
+        "3" | "3.0" | "h3" => "HTTP/3.0",
+        _ => "HTTP/1.1",
+    }
+}
+
+/// ISO 8601. Only the order of entries matters much, so a time without an offset is taken as UTC.
+fn timestamp<'de, D: Deserializer<'de>>(json: D) -> Result<Timestamp, D::Error> {
+    let text = String::deserialize(json)?;
+    text.parse().or_else(|_| format!("{text}Z").parse()).map_err(de::Error::custom)
+}
+
+/// A number, perhaps in quotes. Null and the -1 of "unknown" are 0.
+#[derive(Default, Deserialize)]
+#[serde(from = "Value")]
+struct Figure(f64);
+
+impl From<Value> for Figure {
+    fn from(value: Value) -> Self {
+        Self(value.as_f64().or_else(|| value.as_str()?.parse().ok()).unwrap_or(0.0).max(0.0))
+    }
+}
+
+/// Null is empty. It is read as bytes, because browsers write lone surrogates for binary data.
+#[derive(Default)]
+struct Text(String);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        json.deserialize_option(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Text {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text")
+    }
+
+    fn visit_none<E>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, json: D) -> Result<Self, D::Error> {
+        json.deserialize_bytes(self)
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self, E> {
+        Ok(Self(String::from_utf8_lossy(bytes).into()))
+    }
+}
