@@ -6,6 +6,7 @@ mod metadata;
 mod syntax;
 mod test_file;
 mod version;
+pub mod write;
 
 pub use assertion::Assertion;
 pub use metadata::Metadata;

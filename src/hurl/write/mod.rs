@@ -1,0 +1,81 @@
+//! The one way to write Hurl: typed entries in, and out comes a file in which all text stays text.
+//!
+//! Output runs on Hurl 4.3 unless it needs newer syntax, in which case the file says so with
+//! `# entroping: min_hurl=8.0.0`.
+
+mod body;
+mod json_path;
+mod request;
+mod response;
+mod stamp;
+mod template;
+
+pub use body::{Body, Field};
+pub use json_path::JsonPath;
+pub use request::{Request, RequestOption};
+pub use response::{Assert, Capture, Filter, Predicate, Probe, Query, Response, Value};
+pub use stamp::{is_untouched, stamped};
+pub use template::{Segment, Template};
+
+/// A file being written. Entries become text as they are pushed, so a long file stays cheap.
+#[derive(Default)]
+pub struct File {
+    entries: Output,
+}
+
+#[derive(Default)]
+pub struct Entry {
+    pub comments: Vec<String>,
+    pub request: Request,
+    pub response: Response,
+}
+
+#[derive(Default)]
+struct Output {
+    text: String,
+    needs_hurl_8: bool,
+}
+
+impl File {
+    /// An entry's asserts are its last lines, one each.
+    pub fn push(&mut self, entry: &Entry) {
+        let out = &mut self.entries;
+        out.push("\n");
+        entry.comments.iter().for_each(|comment| out.comment(comment));
+        entry.request.write(out);
+        entry.response.write(out);
+    }
+
+    /// The entries so far: valid Hurl, with no heading.
+    pub fn entries(&self) -> &str {
+        &self.entries.text
+    }
+
+    /// The whole file, [`stamped`]. Metadata with an empty value is left out.
+    pub fn finish(self, description: &[String], metadata: &[(&str, String)]) -> String {
+        let mut heading = Output::default();
+        description.iter().for_each(|line| heading.comment(line));
+        let version = self.entries.needs_hurl_8.then(|| ("min_hurl", "8.0.0".to_owned()));
+        for (key, value) in metadata.iter().chain(&version).filter(|(_, value)| !value.is_empty()) {
+            heading.push(&format!("# entroping: {key}={}\n", one_line(value)));
+        }
+        stamped(&heading.text, &self.entries.text)
+    }
+}
+
+impl Output {
+    fn push(&mut self, text: &str) {
+        self.text.push_str(text);
+    }
+
+    /// Entroping reads metadata from comments and Hurl reads cookie commands; this gives neither.
+    fn comment(&mut self, text: &str) {
+        let text = one_line(text).replace("entroping:", "entroping").replace("@cookie", "cookie");
+        self.push(format!("# {text}").trim_end());
+        self.push("\n");
+    }
+}
+
+fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
