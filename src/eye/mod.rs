@@ -6,3 +6,4 @@ pub mod fake;
 pub mod har;
 pub mod map;
 pub mod selected;
+pub mod volatile;

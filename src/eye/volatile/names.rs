@@ -1,0 +1,102 @@
+//! What a field's name says about its values.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Identifier,
+    /// May name a record, but as often holds a word that people chose: `slug`, `code`, `key`.
+    Handle,
+    Revision,
+    /// A reading of a clock or a gauge.
+    Measure,
+    Size,
+    /// Tells of the machine that answered.
+    Machine,
+    Plain,
+}
+
+/// Longer words mean nothing here.
+const LONGEST_WORD: usize = 24;
+
+impl Role {
+    pub fn of(name: &str) -> Self {
+        let (mut last, mut is_measured, mut is_setting) = (Self::Plain, false, false);
+        for word in words(name) {
+            let mut buffer = [0; LONGEST_WORD];
+            let Some(lower) = buffer.get_mut(..word.len()) else { continue };
+            lower.copy_from_slice(word.as_bytes());
+            lower.make_ascii_lowercase();
+            let word = str::from_utf8(lower).unwrap_or_default();
+            last = Self::of_last_word(word);
+            is_measured |= is_measure(word);
+            is_setting |= marks_setting(word);
+        }
+        match last {
+            Self::Identifier | Self::Revision | Self::Machine => last,
+            Self::Size | Self::Measure | Self::Plain if is_setting => Self::Plain,
+            _ if is_measured => Self::Measure,
+            _ => last,
+        }
+    }
+
+    fn of_last_word(word: &str) -> Self {
+        match word {
+            "id" | "ids" | "uuid" | "guid" | "uid" | "oid" | "gid" | "sid" | "pk" | "ulid"
+            | "jti" => Self::Identifier,
+            "slug" | "code" | "key" | "name" | "number" | "num" | "no" | "nr" | "ref"
+            | "reference" | "handle" | "alias" | "ticket" | "identifier" => Self::Handle,
+            "rev" | "revision" | "version" | "etag" | "getetag" | "ctag" | "seq" | "generation"
+            | "checksum" | "hash" | "digest" | "sha" | "sha1" | "sha256" | "shasum" | "md5"
+            | "commit" | "build" | "nonce" | "salt" | "seed" | "cursor" | "signature"
+            | "fingerprint" | "random" => Self::Revision,
+            "stack" | "stacktrace" | "traceback" | "backtrace" | "hostname" | "pid" | "cwd" => {
+                Self::Machine
+            }
+            "port" | "date" | "year" | "month" | "day" | "weekday" | "hour" | "minute"
+            | "second" | "load" | "threads" | "requests" => Self::Measure,
+            "invalid" | "android" | "hybrid" | "liquid" | "unpaid" | "prepaid" => Self::Plain,
+            _ if word.len() > 5 && word.ends_with("id") => Self::Identifier,
+            _ if ["size", "sizes", "length", "bytes"].iter().any(|end| word.ends_with(end)) => {
+                Self::Size
+            }
+            _ => Self::Plain,
+        }
+    }
+}
+
+fn is_measure(word: &str) -> bool {
+    let of_time =
+        matches!(
+            word,
+            "timestamp" | "took" | "elapsed" | "duration" | "latency" | "timing" | "lag" | "ttl"
+        ) || matches!(word, "ms" | "msec" | "millis" | "micros" | "nanos" | "ns" | "sec" | "secs")
+            || matches!(word, "expires" | "expiry" | "expiration" | "remaining")
+            || word.ends_with("time")
+            || word.ends_with("seconds");
+    of_time
+        || matches!(word, "memory" | "mem" | "heap" | "rss" | "cpu" | "disk" | "free" | "usage")
+        || matches!(word, "goroutines" | "inode" | "loadavg" | "quota")
+}
+
+/// A limit or a default is configuration, whatever it measures.
+fn marks_setting(word: &str) -> bool {
+    matches!(word, "max" | "min" | "limit" | "default" | "page" | "batch" | "timeout" | "interval")
+}
+
+/// Splits at punctuation and at the humps of `camelCase` and `HTTPServer`, keeping letter case.
+pub fn words(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|c: char| !c.is_alphanumeric()).flat_map(|mut rest| {
+        std::iter::from_fn(move || {
+            let bytes = rest.as_bytes();
+            let starts_word = |&at: &usize| {
+                let ends_acronym = at > 1
+                    && bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase)
+                    && &bytes[at + 1..] != b"s";
+                bytes[at].is_ascii_uppercase()
+                    && (!bytes[at - 1].is_ascii_uppercase() || ends_acronym)
+            };
+            let word;
+            (word, rest) = rest.split_at((1..bytes.len()).find(starts_word).unwrap_or(bytes.len()));
+            (!word.is_empty()).then_some(word)
+        })
+    })
+}

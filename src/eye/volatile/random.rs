@@ -1,0 +1,127 @@
+//! Telling text that was drawn by chance from text that people wrote.
+
+use std::ops::Range;
+
+/// For each of `a` to `z`, the letters that commonly follow it in English and in code.
+#[rustfmt::skip]
+const FOLLOWERS: [&str; 26] = [
+    "abcdfgiklmnprstuvwxyz", "abcdeijlorsuy", "acdehiklmorstuy", "abdefgilmorstuy",
+    "abcdefgiklmnopqrstvwxy", "aefilorstuy", "aeghilmnorstu", "aeilmnorstuy",
+    "abcdefgklmnoprstvxz", "aeosu", "aegins", "acdefilmopstuvy", "abdeilmopsuy",
+    "acdefgiklmnopstuvy", "abcdefgiklmnoprstuvwxy", "acdehikloprstuy", "lu",
+    "abcdefgiklmnoprstuvwy", "acdefhiklmnopqrstuvwy", "acdefhilmoprstuwxy", "abcdefgilmnoprst",
+    "aeio", "aehinorsw", "aceimpt", "aegilmnopstw", "aeio",
+];
+
+/// Whether any part of `text` looks random.
+pub fn is_random(text: &str) -> bool {
+    runs(text).next().is_some()
+}
+
+/// Letters and light punctuation that a person could have typed.
+pub fn is_wording(text: &str) -> bool {
+    !text.bytes().any(|byte| byte.is_ascii_digit()) && !is_random(text)
+}
+
+pub fn is_uuid(text: &str) -> bool {
+    text.len() == 36
+        && text.bytes().enumerate().all(|(at, byte)| match at {
+            8 | 13 | 18 | 23 => byte == b'-',
+            _ => byte.is_ascii_hexdigit(),
+        })
+}
+
+/// Too long for a count, and neither round nor a power of two as limits are.
+pub(super) fn is_long_number(digits: &str) -> bool {
+    let is_limit = |n: u64| {
+        n.is_multiple_of(10_000) || n.trailing_zeros() >= 16 || n.count_zeros() == n.leading_zeros()
+    };
+    digits.len() >= 7 && !(digits.len() <= 10 && digits.parse().is_ok_and(is_limit))
+}
+
+/// Such as `bold-otter-512`.
+pub(super) fn is_made_up_name(text: &str) -> bool {
+    let is_word = |word: &str| word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_lowercase());
+    matches!(text.split(['-', '_']).collect::<Vec<_>>()[..], [first, second, number]
+        if is_word(first) && is_word(second) && number.parse::<u32>().is_ok())
+}
+
+/// The random stretches of `text`. Each takes in the punctuation that ids and base64 hold, since
+/// the short pieces beside a random one are random too.
+pub(super) fn runs(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let slash_joins = text.contains('/') && !is_path(text);
+    let joins = move |c: char| {
+        c.is_ascii_alphanumeric() || "-_+=.$~".contains(c) || (c == '/' && slash_joins)
+    };
+    text.split(move |c| !joins(c))
+        .map(|run| run.trim_end_matches('.'))
+        .filter(|run| run.len() >= 5 && is_random_run(run))
+        .map(move |run| {
+            let start = run.as_ptr().addr() - text.as_ptr().addr();
+            start..start + run.len()
+        })
+}
+
+fn is_path(text: &str) -> bool {
+    let first = text.trim_start_matches('/').split('/').next().unwrap_or_default();
+    let is_word = first.len() > 1 && !first.bytes().skip(1).any(|byte| byte.is_ascii_uppercase());
+    text.contains("://") || (is_word && !text.contains('+') && !is_random_run(first))
+}
+
+fn is_random_run(run: &str) -> bool {
+    let (mut oddities, mut length) = (0, 0);
+    for token in run.split(|c: char| !c.is_ascii_alphanumeric()).map(str::as_bytes) {
+        let digits = token.iter().filter(|byte| byte.is_ascii_digit()).count();
+        let capitals = token.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+        let is_mixed = capitals * 4 >= token.len() && capitals + digits < token.len();
+        let odd = count_oddities(token);
+        let is_drawn = match token.len() {
+            size if digits == size => str::from_utf8(token).is_ok_and(is_long_number),
+            size if token.iter().all(u8::is_ascii_hexdigit) => {
+                size >= 8 || (size >= 6 && digits > 0)
+            }
+            size => {
+                (size >= 16 && digits > 0 && odd >= 3)
+                    || digits >= 5
+                    || (size >= 5 && odd >= 2 && odd * if is_mixed { 6 } else { 4 } >= size)
+            }
+        };
+        if is_drawn {
+            return true;
+        }
+        (oddities, length) = (oddities + odd, length + token.len());
+    }
+    oddities >= 3 && oddities * 4 >= length
+}
+
+/// Neighbours that words and names seldom have.
+fn count_oddities(token: &[u8]) -> usize {
+    let is_lower = |at: usize| token.get(at).is_some_and(u8::is_ascii_lowercase);
+    let is_odd = |&at: &usize| {
+        let (a, b) = (token[at - 1], token[at]);
+        match (a.is_ascii_digit(), b.is_ascii_digit()) {
+            (true, true) => false,
+            (true, false) => true,
+            // `sha256` and `oauth2` end in their number.
+            (false, true) => !token[at..].iter().all(u8::is_ascii_digit) || b == b'0',
+            // A hump starts a word of some length, or a closing acronym.
+            _ if b.is_ascii_uppercase() && is_lower(at + 1) && is_lower(at + 2) => false,
+            _ if a.is_ascii_lowercase() && b.is_ascii_uppercase() => {
+                !(at > 2 && is_lower(at - 2) && token.len() - at > 1)
+            }
+            _ if at > 1
+                && token[at - 2].is_ascii_uppercase()
+                && a.is_ascii_uppercase()
+                && is_lower(at)
+                && !is_lower(at + 1) =>
+            {
+                true
+            }
+            _ => {
+                let followers = FOLLOWERS[usize::from(a.to_ascii_lowercase() - b'a')];
+                !followers.as_bytes().contains(&b.to_ascii_lowercase())
+            }
+        }
+    };
+    (1..token.len()).filter(is_odd).count()
+}
