@@ -163,7 +163,7 @@ pub(super) const SHAPES: &[(&[&str], &str, Category)] = &[
         ApiKey,
     ),
     (&["AGE-SECRET-KEY-"], r"\w{50,}", Secret),
-    (&["$2a$", "$2b$", "$2y$", "$argon2", "pbkdf2_"], r"[\w$./+=,]{40,}", Password),
+    (&["$2a$", "$2b$", "$2y$", "$argon2", "pbkdf2_"], r"[\w$./+=,]{40,}[\w./+=]", Password),
 ];
 
 /// `logo@2x.png` is no e-mail address.

@@ -53,7 +53,7 @@ pub(super) fn is_uuid(value: &str) -> bool {
         })
 }
 
-/// A count, a short word, a few words or a URL: `3`, `basic`, `oauth2`, `Morning keynote`.
+/// A count, a word or two or a URL: `3`, `basic`, `oauth2`, `Morning keynote`.
 pub(super) fn is_label(value: &str) -> bool {
     let word = |word: &str| {
         let letters = word.strip_suffix(|c: char| c.is_ascii_digit()).unwrap_or(word);
@@ -61,8 +61,8 @@ pub(super) fn is_label(value: &str) -> bool {
             || !letters.contains(char::is_lowercase);
         word.len() <= 12 && cased && letters.chars().all(char::is_alphabetic)
     };
-    (value.len() <= 7 && value.parse::<f64>().is_ok())
-        || (value.len() <= 20 && value.split([' ', '_', '-']).all(word))
+    (value.len() <= 9 && value.parse::<f64>().is_ok())
+        || (value.len() <= 20 && value.splitn(2, [' ', '_', '-']).all(word))
         || value.starts_with("http://")
         || value.starts_with("https://")
 }
@@ -91,7 +91,7 @@ pub(super) fn is_distinctive(value: &str, category: Category, from_env: bool) ->
         Category::Email => false,
         // Cookies also carry time zones, themes and user names.
         Category::Cookie => is_opaque(value) || (value.len() >= 24 && !value.contains(['/', ' '])),
-        _ => value.len() >= 8 && !is_label(value) && (value.len() >= 9 || !digits()),
+        _ => value.len() >= 8 && !is_label(value),
     }
 }
 

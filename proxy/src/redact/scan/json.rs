@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Format, Scanner};
+use crate::Category;
 use crate::redact::escape::Escaping;
 use crate::redact::names::{Proof, Role};
 use crate::redact::runs::{equal, load, within};
@@ -85,7 +86,8 @@ impl Scanner<'_> {
                 }
                 b'{' | b'[' if !expects_key => {
                     if stack.len() == DEEPEST {
-                        self.give_up(range.clone());
+                        self.layers.too_deep |= self.depth == 1;
+                        self.secret(range.clone(), Category::Secret);
                         return Ok(range.end);
                     }
                     expects_key = byte == b'{';

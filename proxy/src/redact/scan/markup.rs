@@ -7,8 +7,6 @@ use crate::Category;
 use crate::redact::escape::Escaping;
 use crate::redact::names::{Name, Proof, Role};
 
-const DEEPEST: usize = 1024;
-
 struct Attribute {
     name: Range<usize>,
     value: Range<usize>,
@@ -80,9 +78,6 @@ impl Scanner<'_> {
                         content_role.or(named).unwrap_or_else(|| element_role(role, own, html));
                     open.push(Element { role, gives_name: own.gives_name && !html });
                 }
-                if open.len() > DEEPEST {
-                    return self.give_up(range);
-                }
                 end
             };
         }
@@ -132,7 +127,9 @@ impl Scanner<'_> {
             };
             self.value(role, value.clone(), Escaping::Entity);
         }
-        lent
+        lent.filter(|_| {
+            !attributes.iter().any(|own| self.names.get(&text[own.name.clone()]).gives_value)
+        })
     }
 }
 

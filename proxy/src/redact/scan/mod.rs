@@ -162,12 +162,6 @@ impl Scanner<'_> {
         self.layers.found(self.layer, range, Reason::Name(category));
     }
 
-    /// Hides all of a document that is nested too deeply to follow.
-    fn give_up(&mut self, range: Range<usize>) {
-        self.layers.too_deep |= self.depth == 1;
-        self.secret(range, Category::Secret);
-    }
-
     #[inline]
     fn custom_patterns(&mut self, range: Range<usize>) {
         for pattern in self.context.patterns {

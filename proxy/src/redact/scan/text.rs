@@ -145,7 +145,8 @@ impl Scanner<'_> {
                 let starts_line = line.is_empty() || line.ends_with('\n');
                 let value = self.bare_value(start..end, starts_line && !cursor.code, category);
                 let text = &self.text[value.clone()];
-                let is_word = is_label(text) && !text.starts_with(|c: char| c.is_ascii_digit());
+                let is_word = is_label(text.trim_end_matches(['.', '!', '?']))
+                    && !text.starts_with(|c: char| c.is_ascii_digit());
                 let is_secret = if cursor.code {
                     text.len() >= 3 && text.bytes().all(|byte| byte.is_ascii_digit())
                 } else {

@@ -1,0 +1,8 @@
+//! The redactor through its public interface. `tests/cli/leaks.rs` covers it through the binary.
+
+mod bodies;
+mod identity;
+mod memory;
+mod places;
+mod properties;
+mod support;

@@ -1,0 +1,73 @@
+//! Seeded random documents: formats nested in one another, with a secret at the bottom.
+
+use fastrand::Rng;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const NAMES: [&str; 5] = ["password", "apiKey", "access_token", "client-secret", "SESSIONID"];
+
+/// `value` under `name` in a random format, with that format's content type.
+fn wrap(rng: &mut Rng, name: &str, value: &str) -> (&'static str, String) {
+    let attribute = html_escape::encode_double_quoted_attribute(value);
+    match rng.u8(..6) {
+        0 => (JSON, json!({ "id": 7, name: value, "note": "kept" }).to_string()),
+        1 => (
+            JSON,
+            serde_json::to_string_pretty(&json!([{ "value": value, "name": name }, "kept"]))
+                .unwrap(),
+        ),
+        2 => (FORM, format!("note=kept&{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC))),
+        3 => (
+            "text/xml",
+            format!("<r><{name}>{}</{name}><note>kept</note></r>", html_escape::encode_text(value)),
+        ),
+        4 => ("text/html", format!(r#"<input name="{name}" value="{attribute}"><p>kept</p>"#)),
+        _ => ("text/event-stream", format!("event: kept\ndata: {}\n\n", json!({ name: value }))),
+    }
+}
+
+fn nest(rng: &mut Rng, name: &str, secret: &str) -> (&'static str, String) {
+    let innermost = wrap(rng, name, secret);
+    (0..rng.u8(..4)).fold(innermost, |(_, inner), _| wrap(rng, "payload", &inner))
+}
+
+#[test]
+fn no_planted_secret_survives() {
+    for seed in 0..2000 {
+        let mut rng = Rng::with_seed(seed);
+        let [left, right] =
+            [(); 2].map(|()| (0..10).map(|_| rng.alphanumeric()).collect::<String>());
+        let secret = format!(
+            "{left}{}{right}",
+            rng.choice(["", "/", "+", "&", "\"", "\\", "%", "<", "é", "="]).unwrap()
+        );
+        let name = rng.choice(NAMES).unwrap();
+        let mut redactor = redactor();
+        for name in [name, "comment"] {
+            let (content_type, body) = nest(&mut rng, name, &secret);
+            let exchange = redactor.store(answering(message(content_type, &body)));
+            let text = response_text(&exchange);
+            assert!(!text.contains(&left) && !text.contains(&right), "seed {seed}: {body}\n{text}");
+            assert_eq!(
+                text.matches("kept").count(),
+                body.matches("kept").count(),
+                "seed {seed}: {text}"
+            );
+            assert!(
+                content_type != JSON || serde_json::from_str::<Value>(text).is_ok(),
+                "seed {seed}: {text}"
+            );
+        }
+    }
+}
+
+#[test]
+fn text_without_secrets_is_stored_as_it_came() {
+    for seed in 0..500 {
+        let mut rng = Rng::with_seed(seed);
+        let (content_type, body) = nest(&mut rng, "title", "Tea & \"cake\" <100%> at 17:45, café");
+        assert_eq!(stored(content_type, &body), body, "seed {seed}");
+    }
+}
