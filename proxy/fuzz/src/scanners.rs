@@ -13,7 +13,11 @@ static SCANNER: LazyLock<String> = LazyLock::new(|| std::env::var("SCANNER").unw
 // One redactor throughout, so that learned secrets and hindsight are exercised too. The low limit
 // makes the longer inputs cut bodies.
 static REDACTOR: LazyLock<Mutex<Redactor>> = LazyLock::new(|| {
-    Mutex::new(Redactor::new(Rules { keep_uploads: true, max_body_bytes: 2048, ..Rules::default() }))
+    Mutex::new(Redactor::new(Rules {
+        keep_uploads: true,
+        max_body_bytes: 2048,
+        ..Rules::default()
+    }))
 });
 
 fn message(input: &[u8]) -> RawMessage {

@@ -91,6 +91,9 @@ fn sniff(media_type: &str, text: &str) -> Format {
     let after_bracket = start.get(1..).unwrap_or_default().trim_ascii_start();
     match start.as_bytes() {
         [b'{' | b'[' | b'"', ..] if declares("json") => Format::Json,
+        [b'-' | b'0'..=b'9', ..] if declares("json") && start.trim_end().parse::<f64>().is_ok() => {
+            Format::Json
+        }
         [b'{' | b'[', ..] if after_bracket.starts_with(['"', '{']) => Format::Json,
         [b'<', ..] if declares("xml") && !declares("html") => Format::Xml,
         [b'<', b'?', ..] if !declares("xhtml") => Format::Xml,

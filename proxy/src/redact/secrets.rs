@@ -84,7 +84,8 @@ impl Secrets {
         let mut hits = Vec::new();
         for (layer, text) in layers.texts(root) {
             self.known.find(text, |range, identity| {
-                if !layers.is_named(layer, &range) {
+                if !layers.is_named(layer, &range) && !layers.is_json_structure(layer, text, &range)
+                {
                     hits.push((layer, range, identity));
                 }
             });

@@ -55,6 +55,15 @@ fn json_stays_valid_and_remembers_numbers() {
 }
 
 #[test]
+fn a_secret_that_is_itself_json_leaves_other_json_valid() {
+    let response = message(JSON, r#"{"cart":{"sku":"A-100-oak","count":2}}"#);
+    let request = headers(&[r#"Cookie: session={"sku":"A-100-oak","count":2}"#]);
+    let exchange = redactor().store(capture("/", request, response));
+    assert_eq!(response_text(&exchange), r#"{"cart":{"sku":"A-100-oak","count":2}}"#);
+    assert_eq!(stored(JSON, "4111111111111111"), "\"#\"");
+}
+
+#[test]
 fn basic_credentials_are_stored_decoded() {
     let stored = |header| {
         outline(redactor().store(sending(headers(&[header]))).content.request.headers.as_text())

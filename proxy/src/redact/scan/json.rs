@@ -151,6 +151,7 @@ impl Scanner<'_> {
             }
             resume = at;
             if stack.is_empty() {
+                self.layers.document(self.layer, range.start..at);
                 return Ok(at);
             }
         }

@@ -13,6 +13,8 @@ pub struct Layers {
     taken: Vec<(usize, Range<usize>)>,
     /// JSON numbers long enough to be a card or a known secret.
     numbers: Vec<(usize, Range<usize>)>,
+    /// Ranges that were read as JSON.
+    documents: Vec<(usize, Range<usize>)>,
     pub findings: Vec<Finding>,
     pub malformed: bool,
     pub too_deep: bool,
@@ -74,6 +76,10 @@ impl Layers {
         self.numbers.push((layer, range));
     }
 
+    pub(super) fn document(&mut self, layer: usize, range: Range<usize>) {
+        self.documents.push((layer, range));
+    }
+
     pub(super) fn found(&mut self, layer: usize, range: Range<usize>, reason: Reason) {
         if !range.is_empty() {
             if reason != Reason::Context {
@@ -86,7 +92,7 @@ impl Layers {
     /// Readies the look-ups below.
     pub(super) fn finish(&mut self) {
         self.findings.sort_by_key(|finding| (finding.layer, finding.range.start));
-        for ranges in [&mut self.taken, &mut self.numbers] {
+        for ranges in [&mut self.taken, &mut self.numbers, &mut self.documents] {
             ranges.sort_unstable_by_key(|(layer, range)| (*layer, range.start));
         }
     }
@@ -112,6 +118,16 @@ impl Layers {
         at.is_ok_and(|at| {
             self.findings[at].range == *range && self.findings[at].reason != Reason::Context
         })
+    }
+
+    /// Whether a match is JSON structure and not part of a value, as when a cookie holds an object
+    /// that a body holds too. Its members are then judged one by one.
+    pub fn is_json_structure(&self, layer: usize, text: &str, range: &Range<usize>) -> bool {
+        let matched = &text[range.clone()];
+        let is_list =
+            matched.contains([',', '[', ']', '{', '}']) && !matched.contains(char::is_alphabetic);
+        (is_list || matched.contains('"'))
+            && covering(&self.documents, layer, range.start).is_some()
     }
 
     /// Base64 cannot be hidden in part: a finding inside it stands for all of the encoded text.
