@@ -4,6 +4,7 @@ mod capture_filters;
 mod init;
 mod map;
 mod report;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -26,6 +27,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Args),
+    Watch(watch::Args),
     Map(map::Args),
     Report(report::Args),
 }
@@ -42,6 +44,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
     let project = Project::current()?;
     match command {
         Command::Init(args) => init::run(&project, args),
+        Command::Watch(args) => watch::run(&project, args),
         Command::Map(args) => map::run(&project, args),
         Command::Report(args) => report::run(&project, args),
     }

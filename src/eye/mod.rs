@@ -7,3 +7,4 @@ pub mod har;
 pub mod map;
 pub mod selected;
 pub mod volatile;
+pub mod watch;

@@ -10,6 +10,7 @@ mod yaml;
 
 use std::collections::BTreeMap;
 
+use entroping_proxy::redact::Rules;
 use indexmap::IndexMap;
 use jiff::civil::Date;
 use regex::Regex;
@@ -57,6 +58,20 @@ impl Policy {
 
     pub fn load_if_present(project: &Project) -> Result<Option<Self>> {
         project.path(POLICY_PATH).exists().then(|| Self::load(project)).transpose()
+    }
+
+    pub fn redaction_rules(&self) -> Rules {
+        let defaults = Rules::default();
+        Rules {
+            names: self.redaction.names.clone(),
+            patterns: self.secret_patterns.clone(),
+            keep: self.redaction.keep.clone(),
+            max_body_bytes: self
+                .settings
+                .max_body_bytes
+                .map_or(defaults.max_body_bytes, Into::into),
+            ..defaults
+        }
     }
 
     /// The root file's text.

@@ -91,6 +91,11 @@ impl Recording {
         self.refusal.clone().map_or(Ok(()), Err)
     }
 
+    /// How many exchanges this session has stored.
+    pub fn records(&self) -> u64 {
+        self.session.records
+    }
+
     pub fn finish(mut self) -> Result<()> {
         self.writer.shed_stale_pages()?;
         Ok(self.writer.database.close().map_err(Fault::from)?)

@@ -1,0 +1,71 @@
+//! The redactor's thread: captures go in, in the order they finished, and batches of records leave.
+
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+use std::{io, thread};
+
+use crate::redact::{Recorded, Redactor, Rules};
+use crate::tap::{Backlog, Recorder};
+use crate::{Body, Message};
+
+/// After running dry the thread naps this long, so that a busy proxy never has to wake it.
+const NAP: Duration = Duration::from_millis(4);
+const BATCH_BYTES: usize = 512 << 10;
+/// Batches that may wait while the store commits.
+const WAITING_BATCHES: usize = 8;
+
+/// The proxy's only traffic output. It ends once the proxy and all its connections are dropped.
+pub type Records = mpsc::Receiver<Batch>;
+
+#[derive(Default)]
+pub struct Batch {
+    pub records: Vec<Recorded>,
+    /// Roughly the memory that the records hold.
+    pub bytes: usize,
+}
+
+pub(crate) fn start(rules: Rules) -> io::Result<(Recorder, Records)> {
+    let (queue, captures) = mpsc::channel();
+    let (output, records) = mpsc::sync_channel(WAITING_BATCHES);
+    let backlog = Arc::<Backlog>::default();
+    let recorder = Recorder::new(rules.window(), queue, backlog.clone());
+    thread::Builder::new().name("redactor".into()).spawn(move || {
+        let mut redactor = Redactor::new(rules);
+        while let Ok(first) = captures.recv() {
+            let mut batch = Batch::default();
+            for capture in [first].into_iter().chain(captures.try_iter()) {
+                backlog.remove(&capture);
+                batch.push(redactor.redact(capture));
+                if batch.bytes >= BATCH_BYTES {
+                    break;
+                }
+            }
+            let ran_dry = batch.bytes < BATCH_BYTES;
+            // With nobody left to store them, captures are still taken so that traffic flows.
+            let _ = output.send(batch);
+            if ran_dry {
+                thread::sleep(NAP);
+            }
+        }
+    })?;
+    Ok((recorder, records))
+}
+
+impl Batch {
+    fn push(&mut self, record: Recorded) {
+        let content = &record.exchange.content;
+        self.bytes += size_of::<Recorded>() + record.exchange.call.url.len();
+        self.bytes += weight(&content.request) + weight(&content.response);
+        self.records.push(record);
+    }
+}
+
+fn weight(message: &Message) -> usize {
+    let body = match &message.body {
+        Body::Text { text, .. } => text.len(),
+        Body::Binary { kept, .. } => kept.as_ref().map_or(0, Vec::len),
+        Body::Multipart { size, .. } => (*size).min(BATCH_BYTES as u64) as usize,
+        Body::Empty | Body::Missing { .. } => 0,
+    };
+    message.headers.as_text().len() + body
+}

@@ -1,0 +1,254 @@
+//! Copies the start of each message as it passes, and queues the finished exchange.
+//!
+//! Nothing here decodes or scans: that is the redactor thread's work, off the path of the traffic.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant, SystemTime};
+
+use hyper::header::{CONTENT_ENCODING, CONTENT_TYPE, COOKIE};
+use hyper::{HeaderMap, Request, Response, Version};
+use sha2::{Digest, Sha256};
+use tokio::sync::Notify;
+
+use crate::{BodyEnd, Capture, Headers, RawBody, RawMessage, lock};
+
+/// For the bodies of all open exchanges: some thirty at the default size limit, or thousands of
+/// ordinary ones. Past it a body passes uncopied, since making it wait could deadlock its peers.
+const OPEN_BODY_BYTES: usize = 32 << 20;
+/// Absorbs a page load during one slow commit. Past it new requests wait, so no record is lost.
+const QUEUED_BYTES: usize = 4 << 20;
+
+pub(crate) struct Recorder {
+    queue: mpsc::Sender<Capture>,
+    backlog: Arc<Backlog>,
+    budget: Arc<Budget>,
+}
+
+/// The weight of the captures that the redactor has yet to take.
+#[derive(Default)]
+pub(crate) struct Backlog {
+    bytes: AtomicUsize,
+    shrunk: Notify,
+}
+
+struct Budget {
+    window: usize,
+    limit: usize,
+    used: AtomicUsize,
+}
+
+/// One open exchange. Dropping it queues what has been seen, however the exchange ended.
+pub(crate) struct Tap {
+    recorder: Arc<Recorder>,
+    started: Instant,
+    capture: Option<Capture>,
+    request_body: Option<BodyTap>,
+    response_body: Option<BodyTap>,
+}
+
+/// Shared with the body, which another task may be sending. Empty once the exchange is queued.
+#[derive(Clone)]
+pub(crate) struct BodyTap(Arc<Mutex<Option<BodyCopy>>>);
+
+struct BodyCopy {
+    budget: Arc<Budget>,
+    body: RawBody,
+    trailers: Headers,
+    declared_size: Option<u64>,
+    wants_digest: bool,
+    digest: Option<Box<Sha256>>,
+}
+
+impl Recorder {
+    pub fn new(window: usize, queue: mpsc::Sender<Capture>, backlog: Arc<Backlog>) -> Self {
+        let limit = OPEN_BODY_BYTES.max(window.saturating_mul(4));
+        Self { queue, backlog, budget: Arc::new(Budget { window, limit, used: 0.into() }) }
+    }
+
+    /// Waits while the redactor or the store is behind.
+    pub async fn room(&self) {
+        while self.backlog.is_full() {
+            let shrunk = self.backlog.shrunk.notified();
+            if self.backlog.is_full() {
+                shrunk.await;
+            }
+        }
+    }
+
+    pub fn open<B: hyper::body::Body>(self: &Arc<Self>, url: String, request: &Request<B>) -> Tap {
+        let version = match request.version() {
+            Version::HTTP_10 => "HTTP/1.0",
+            Version::HTTP_2 => "HTTP/2",
+            _ => "HTTP/1.1",
+        };
+        let capture = Capture {
+            started_at: SystemTime::now(),
+            duration: Duration::ZERO,
+            method: request.method().as_str().into(),
+            url,
+            version: version.into(),
+            request: head(request.headers()),
+            response: None,
+        };
+        Tap {
+            recorder: self.clone(),
+            started: Instant::now(),
+            capture: Some(capture),
+            request_body: self.body_tap(request.body(), false),
+            response_body: None,
+        }
+    }
+
+    fn body_tap(&self, body: &impl hyper::body::Body, wants_digest: bool) -> Option<BodyTap> {
+        (!body.is_end_stream()).then(|| {
+            BodyTap(Arc::new(Mutex::new(Some(BodyCopy {
+                budget: self.budget.clone(),
+                body: RawBody { end: BodyEnd::Interrupted, ..RawBody::default() },
+                trailers: Headers::default(),
+                declared_size: body.size_hint().exact(),
+                wants_digest,
+                digest: None,
+            }))))
+        })
+    }
+}
+
+impl Backlog {
+    fn is_full(&self) -> bool {
+        self.bytes.load(Relaxed) > QUEUED_BYTES
+    }
+
+    pub fn remove(&self, capture: &Capture) {
+        let weight = weight(capture);
+        let before = self.bytes.fetch_sub(weight, Relaxed);
+        // Waking at half keeps the two threads from trading one capture at a time.
+        if before > QUEUED_BYTES / 2 && before - weight <= QUEUED_BYTES / 2 {
+            self.shrunk.notify_waiters();
+        }
+    }
+}
+
+fn weight(capture: &Capture) -> usize {
+    let of = |message: &RawMessage| message.headers.as_text().len() + message.body.bytes.len();
+    let response = capture.response.as_ref().map_or(0, |(_, message)| of(message));
+    size_of::<Capture>() + capture.url.len() + of(&capture.request) + response
+}
+
+impl Tap {
+    pub fn request_body(&self) -> Option<BodyTap> {
+        self.request_body.clone()
+    }
+
+    pub fn respond<B: hyper::body::Body>(&mut self, response: &Response<B>) -> Option<BodyTap> {
+        let headers = response.headers();
+        self.capture.as_mut()?.response = Some((response.status().as_u16(), head(headers)));
+        self.response_body = self.recorder.body_tap(response.body(), may_be_a_file(headers));
+        self.response_body.clone()
+    }
+}
+
+impl Drop for Tap {
+    fn drop(&mut self) {
+        let Some(mut capture) = self.capture.take() else { return };
+        capture.duration = self.started.elapsed();
+        if let Some(body) = &self.request_body {
+            body.move_into(&mut capture.request);
+        }
+        if let (Some(body), Some((_, response))) = (&self.response_body, &mut capture.response) {
+            body.move_into(response);
+        }
+        self.recorder.backlog.bytes.fetch_add(weight(&capture), Relaxed);
+        // The redactor thread ends only after every recorder has gone.
+        let _ = self.recorder.queue.send(capture);
+    }
+}
+
+impl BodyTap {
+    pub fn data(&self, data: &[u8]) {
+        if let Some(copy) = &mut *lock(&self.0) {
+            copy.push(data);
+        }
+    }
+
+    pub fn end(&self, trailers: Option<&HeaderMap>) {
+        if let Some(copy) = &mut *lock(&self.0) {
+            copy.complete();
+            if let Some(trailers) = trailers {
+                copy.trailers = fields(trailers);
+            }
+        }
+    }
+
+    fn move_into(&self, message: &mut RawMessage) {
+        let Some(mut copy) = lock(&self.0).take() else { return };
+        copy.budget.used.fetch_sub(copy.body.bytes.len(), Relaxed);
+        if copy.body.end == BodyEnd::Complete {
+            copy.body.sha256 = copy.digest.map(|digest| digest.finalize().into());
+        }
+        (message.body, message.trailers) = (copy.body, copy.trailers);
+    }
+}
+
+impl BodyCopy {
+    fn push(&mut self, data: &[u8]) {
+        self.body.size += data.len() as u64;
+        if self.body.end == BodyEnd::NotCaptured {
+            return;
+        }
+        let Budget { window, limit, used } = &*self.budget;
+        let bytes = &mut self.body.bytes;
+        let (kept, rest) = data.split_at(data.len().min(window - bytes.len()));
+        if used.fetch_add(kept.len(), Relaxed) + kept.len() > *limit && !kept.is_empty() {
+            used.fetch_sub(kept.len() + std::mem::take(bytes).len(), Relaxed);
+            self.body.end = BodyEnd::NotCaptured;
+            return;
+        }
+        if bytes.capacity() == 0 {
+            bytes.reserve_exact(self.declared_size.unwrap_or(0).min(*window as u64) as usize);
+        }
+        bytes.extend_from_slice(kept);
+        if self.wants_digest && !rest.is_empty() {
+            self.digest.get_or_insert_with(|| Sha256::new_with_prefix(bytes).into()).update(rest);
+        }
+        // A sender that knows the length does not ask for the end.
+        if self.declared_size == Some(self.body.size) {
+            self.complete();
+        }
+    }
+
+    fn complete(&mut self) {
+        if self.body.end == BodyEnd::Interrupted {
+            self.body.end = BodyEnd::Complete;
+        }
+    }
+}
+
+/// Text is stored cut, and a coded body's digest would not be that of the file.
+fn may_be_a_file(headers: &HeaderMap) -> bool {
+    let media_type = headers.get(CONTENT_TYPE).map_or(&[][..], |value| value.as_bytes());
+    let is_text = media_type.starts_with(b"text/") || media_type.starts_with(b"application/json");
+    !is_text && !headers.contains_key(CONTENT_ENCODING)
+}
+
+fn head(headers: &HeaderMap) -> RawMessage {
+    RawMessage { headers: fields(headers), ..RawMessage::default() }
+}
+
+/// HTTP/2 may split `Cookie` into a field for each pair; a recording always has the one.
+fn fields(headers: &HeaderMap) -> Headers {
+    let size = headers.iter().map(|(name, value)| name.as_str().len() + value.len() + 2).sum();
+    let mut fields = Headers::with_capacity(size);
+    let mut all = headers.iter().peekable();
+    while let Some((name, value)) = all.next() {
+        let mut text = String::from_utf8_lossy(value.as_bytes());
+        while let Some((_, more)) = all.next_if(|(next, _)| name == COOKIE && *next == COOKIE) {
+            text.to_mut().extend(["; ", &String::from_utf8_lossy(more.as_bytes())]);
+        }
+        fields.push(name.as_str(), &text);
+    }
+    fields
+}
+
+#[cfg(test)]
+mod tests;

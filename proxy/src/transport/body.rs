@@ -1,0 +1,98 @@
+//! A body on its way through, in either direction: each frame is passed on as it comes.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use bytes::Bytes;
+use hyper::body::{Body, Frame, Incoming};
+
+use super::wire::{Line, OpenExchange};
+use crate::tap::{BodyTap, Tap};
+
+/// It gives no size hint, so that hyper frames it by the message's own headers and adds none.
+#[derive(Default)]
+pub struct Relayed {
+    source: Option<Incoming>,
+    copy: Option<BodyTap>,
+    failure: Option<hyper::Error>,
+    /// Nothing is read from the source until this is done.
+    pub gate: Option<Pin<Box<dyn Future<Output = ()> + Send>>>,
+    /// The connection to write trailers to, where the body is sent in chunks.
+    pub chunked_on: Option<Line>,
+    /// Has hyper treat an empty body as a body, or it would move or drop `Content-Length`.
+    pub declares_length: bool,
+    /// A response carries its exchange, which is queued before the last frame is passed on.
+    pub exchange: Option<Tap>,
+    pub open: Option<OpenExchange>,
+}
+
+impl Relayed {
+    pub fn new(source: Incoming, copy: Option<BodyTap>) -> Self {
+        Self { source: Some(source).filter(|body| !body.is_end_stream()), copy, ..Self::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.source.is_none()
+    }
+
+    fn end(&mut self, trailers: Option<&hyper::HeaderMap>) {
+        if let Some(copy) = self.copy.take() {
+            copy.end(trailers);
+        }
+        (self.source, self.exchange) = (None, None);
+    }
+}
+
+impl Body for Relayed {
+    type Data = Bytes;
+    type Error = hyper::Error;
+
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+        let this = self.get_mut();
+        if let Some(gate) = &mut this.gate {
+            ready!(gate.as_mut().poll(cx));
+            this.gate = None;
+        }
+        if let Some(failure) = this.failure.take() {
+            return Poll::Ready(Some(Err(failure)));
+        }
+        let Some(source) = &mut this.source else {
+            return this
+                .chunked_on
+                .as_ref()
+                .map_or(Poll::Ready(()), Line::poll_sent)
+                .map(|()| None);
+        };
+        let frame = match ready!(Pin::new(&mut *source).poll_frame(cx)) {
+            Some(Ok(frame)) => frame,
+            Some(Err(failure)) => {
+                // hyper drops what it has buffered when a body fails, so it gets a turn to flush.
+                this.failure = Some(failure);
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+            None => {
+                this.end(None);
+                return Poll::Ready(None);
+            }
+        };
+        if let (Some(data), Some(copy)) = (frame.data_ref(), &this.copy) {
+            copy.data(data);
+        }
+        if frame.is_trailers() || source.is_end_stream() {
+            this.end(frame.trailers_ref());
+        }
+        if let (Some(trailers), Some(line)) = (frame.trailers_ref(), &this.chunked_on) {
+            line.send_trailers(trailers);
+            return Poll::Pending;
+        }
+        Poll::Ready(Some(Ok(frame)))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.source.is_none() && !self.declares_length
+    }
+}

@@ -1,0 +1,152 @@
+//! A client's connection, from its first byte to its last: HTTP, then perhaps a tunnel or an upgrade.
+
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use hyper::server::conn::{http1, http2};
+use hyper::service::service_fn;
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+
+use super::dial::Destination;
+use super::intercept::{self, Intercepted};
+use super::pool::Pool;
+use super::wire::{Line, Stream, Wire};
+use super::{MAX_HEAD_BYTES, MAX_HEADER_FIELDS, Proxy, forward};
+use crate::{Origin, lock};
+
+/// Holds a usual first request or TLS hello. Larger reads bypass it.
+const FIRST_READ_BYTES: usize = 2048;
+const SPLICE_BUFFER_BYTES: usize = 16 << 10;
+const TLS_HANDSHAKE_RECORD: u8 = 0x16;
+
+/// What the requests on one connection share.
+pub struct Client {
+    pub proxy: Arc<Proxy>,
+    /// `None` where the client addresses the proxy itself.
+    pub tunnel: Option<Destination>,
+    pub secure: bool,
+    pub http2: bool,
+    pub pool: Pool,
+    pub line: Line,
+    handover: Mutex<Option<(OnUpgrade, Handover)>>,
+}
+
+/// What becomes of a connection after a `CONNECT` or a `101`.
+pub enum Handover {
+    /// Its bytes are passed to and from this stream, unread.
+    Splice(Stream),
+    /// It leads to a host and port that the scope touches.
+    Inspect(Origin),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Opening {
+    Tls,
+    Http1,
+    Http2,
+    Other,
+}
+
+pub async fn serve(proxy: Arc<Proxy>, socket: TcpStream) -> io::Result<()> {
+    socket.set_nodelay(true)?;
+    let own_host = socket.local_addr()?.ip().to_canonical().to_string();
+    let (mut stream, mut tunnel): (Stream, Option<Origin>) = (Box::new(socket), None);
+    loop {
+        let mut reader = BufReader::with_capacity(FIRST_READ_BYTES, stream);
+        let opening = Opening::of(timeout(proxy.limits.idle, reader.fill_buf()).await??)?;
+        stream = Box::new(reader);
+        let secure = opening == Opening::Tls;
+        let origin = tunnel.take().map(|origin| Origin { secure, ..origin });
+        if let Some(origin) = &origin
+            && (opening == Opening::Other || !proxy.scope.touches(origin))
+        {
+            proxy.pass_unrecorded().map_err(io::Error::other)?;
+            let far_end = Box::pin(proxy.dialer.tunnel(origin)).await.map_err(io::Error::other)?;
+            return splice(stream, far_end).await;
+        }
+
+        let mut to = origin.map(|origin| Destination { origin, server_name: None, in_scope: true });
+        let Intercepted { stream: plain, http2, link } = if secure {
+            let accept = Box::pin(intercept::accept(&proxy, stream, to.as_mut(), &own_host));
+            timeout(proxy.limits.idle, accept).await??
+        } else {
+            Intercepted { stream, http2: opening == Opening::Http2, link: None }
+        };
+        let client = Arc::new(Client {
+            proxy: proxy.clone(),
+            tunnel: to,
+            secure,
+            http2,
+            pool: Pool::new(http2, link),
+            line: Line::default(),
+            handover: Mutex::default(),
+        });
+        let Some((upgrade, handover)) = client.converse(plain).await else { return Ok(()) };
+        stream = Box::new(TokioIo::new(upgrade.await.map_err(io::Error::other)?));
+        match handover {
+            Handover::Splice(far_end) => return splice(stream, far_end).await,
+            Handover::Inspect(origin) => tunnel = Some(origin),
+        }
+    }
+}
+
+async fn splice(mut client: Stream, mut origin: Stream) -> io::Result<()> {
+    let size = SPLICE_BUFFER_BYTES;
+    tokio::io::copy_bidirectional_with_sizes(&mut client, &mut origin, size, size).await.map(drop)
+}
+
+impl Opening {
+    fn of(first_bytes: &[u8]) -> io::Result<Self> {
+        let mut no_fields = [];
+        Ok(match first_bytes {
+            [] => return Err(io::ErrorKind::UnexpectedEof.into()),
+            [TLS_HANDSHAKE_RECORD, ..] => Self::Tls,
+            _ if first_bytes.starts_with(b"PRI * ") => Self::Http2,
+            _ => match httparse::Request::new(&mut no_fields).parse(first_bytes) {
+                Err(httparse::Error::Token | httparse::Error::Version) => Self::Other,
+                _ => Self::Http1,
+            },
+        })
+    }
+}
+
+impl Client {
+    /// Takes effect once the response now being made has been sent.
+    pub fn hand_over(&self, upgrade: OnUpgrade, handover: Handover) {
+        *lock(&self.handover) = Some((upgrade, handover));
+    }
+
+    /// Answers requests until the connection ends, idles or is handed over.
+    async fn converse(self: Arc<Self>, stream: Stream) -> Option<(OnUpgrade, Handover)> {
+        let client = self.clone();
+        let service = service_fn(move |request| forward::answer(client.clone(), request));
+        let http: std::pin::Pin<Box<dyn Future<Output = hyper::Result<()>> + Send>> = if self.http2
+        {
+            let mut builder = http2::Builder::new(TokioExecutor::new());
+            builder.auto_date_header(false).max_header_list_size(MAX_HEAD_BYTES as u32);
+            Box::pin(builder.serve_connection(TokioIo::new(stream), service))
+        } else {
+            let connection = http1::Builder::new()
+                .auto_date_header(false)
+                .preserve_header_case(true)
+                .max_headers(MAX_HEADER_FIELDS)
+                .max_header_size(MAX_HEAD_BYTES)
+                .max_buf_size(MAX_HEAD_BYTES)
+                .serve_connection(TokioIo::new(Wire::new(stream, self.line.clone())), service);
+            Box::pin(connection.with_upgrades())
+        };
+        tokio::select! {
+            biased;
+            _ = http => {}
+            () = self.line.idle_for(self.proxy.limits.idle) => {}
+        }
+        if self.secure && self.line.exchanges_begun() == 0 {
+            self.proxy.observer.counts().unused_tls.add();
+        }
+        lock(&self.handover).take()
+    }
+}

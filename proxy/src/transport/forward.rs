@@ -1,0 +1,177 @@
+//! One request: where it goes, whether it is recorded, and the response on its way back.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::{Either, Full};
+use hyper::body::Incoming;
+use hyper::header::{CONTENT_LENGTH, EXPECT};
+use hyper::upgrade::OnUpgrade;
+use hyper::{Method, Request, Response, StatusCode, Version};
+use hyper_util::rt::TokioIo;
+use tokio::sync::Notify;
+
+use super::body::Relayed;
+use super::connection::{Client, Handover};
+use super::dial::Destination;
+use super::reverse::Mapping;
+use super::{Fault, message};
+use crate::Origin;
+use crate::tap::Tap;
+
+/// How long an upload that expects `100 Continue` is held for an origin that may never send one.
+const CONTINUE_WAIT: Duration = Duration::from_millis(250);
+
+type Answer = Response<Either<Relayed, Full<Bytes>>>;
+
+/// An error makes hyper end the client's connection or stream.
+pub async fn answer(client: Arc<Client>, request: Request<Incoming>) -> hyper::Result<Answer> {
+    let open = client.line.begin_exchange();
+    let outcome = if request.method() == Method::CONNECT {
+        Box::pin(connect(&client, request)).await.map(|()| Response::new(Relayed::default()))
+    } else {
+        relay(&client, request).await
+    };
+    std::future::poll_fn(|_| client.line.poll_sent()).await;
+    match outcome {
+        Ok(mut response) => {
+            response.body_mut().open = Some(open);
+            Ok(response.map(Either::Left))
+        }
+        Err(Fault::HungUp(error)) => Err(error),
+        Err(fault) => Ok(fault.response().map(Either::Right)),
+    }
+}
+
+async fn connect(client: &Client, request: Request<Incoming>) -> Result<(), Fault> {
+    let proxy = &client.proxy;
+    let origin = request
+        .uri()
+        .authority()
+        .filter(|_| client.tunnel.is_none() && !client.http2)
+        .and_then(|authority| Origin::at(true, authority))
+        .ok_or(Fault::BadDestination)?;
+    // Whether the tunnel will carry TLS shows only once it is open.
+    let plain = Origin { secure: false, ..origin.clone() };
+    let handover = if proxy.scope.touches(&origin) || proxy.scope.touches(&plain) {
+        Handover::Inspect(origin)
+    } else {
+        proxy.pass_unrecorded()?;
+        Handover::Splice(proxy.dialer.tunnel(&origin).await?)
+    };
+    client.hand_over(hyper::upgrade::on(request), handover);
+    Ok(())
+}
+
+async fn relay(
+    client: &Client,
+    mut request: Request<Incoming>,
+) -> Result<Response<Relayed>, Fault> {
+    let proxy = &*client.proxy;
+    let (to, mapping) = route(client, &mut request)?;
+    let mut tap = None;
+    if proxy.scope.contains(&to.origin, request.uri().path()) {
+        message::decline_h2c_upgrade(request.headers_mut());
+        proxy.recorder.room().await;
+        let path = message::path_and_query(request.uri());
+        let url = to.origin.url(path.as_str().trim_start_matches('*'));
+        tap = Some(proxy.recorder.open(url, &request));
+    } else {
+        proxy.pass_unrecorded()?;
+    }
+
+    let client_version = request.version();
+    let upgrade = request.extensions_mut().remove::<OnUpgrade>();
+    let mut request =
+        request.map(|body| Relayed::new(body, tap.as_ref().and_then(Tap::request_body)));
+    if client_version == Version::HTTP_11 {
+        pass_on_interim_responses(client, &mut request);
+    }
+    let mut response =
+        client.pool.send(&proxy.dialer, &to, request).await.inspect_err(|fault| {
+            if tap.is_some() && !matches!(fault, Fault::HungUp(_)) {
+                proxy.observer.origin_failed(&to.origin, fault);
+            }
+        })?;
+
+    let copy = tap.as_mut().and_then(|tap| tap.respond(&response));
+    if let Some(upgrade) = upgrade.filter(|_| response.status() == StatusCode::SWITCHING_PROTOCOLS)
+    {
+        let far_end = TokioIo::new(hyper::upgrade::on(&mut response).await?);
+        client.hand_over(upgrade, Handover::Splice(Box::new(far_end)));
+    }
+    let mut response = response.map(|body| Relayed::new(body, copy));
+    if !response.body().is_empty() {
+        response.body_mut().exchange = tap;
+    }
+    if let Some(mapping) = mapping {
+        mapping.to_client(response.headers_mut());
+    }
+    fit_to_client(client, client_version, &mut response);
+    Ok(response)
+}
+
+/// Down the tunnel, forward to the URL's host, or in reverse to the target. The request is left as
+/// its origin is to see it.
+fn route<'a>(
+    client: &'a Client,
+    request: &mut Request<Incoming>,
+) -> Result<(Cow<'a, Destination>, Option<Mapping<'a>>), Fault> {
+    let scope = &client.proxy.scope;
+    let direct = |origin| {
+        Cow::Owned(Destination { in_scope: scope.touches(&origin), origin, server_name: None })
+    };
+    if let Some(to) = &client.tunnel {
+        return Ok((Cow::Borrowed(to), None));
+    }
+    // Every HTTP/2 request has an absolute URL, so there it is no sign of a proxy setting.
+    if let Some(authority) = request.uri().authority().filter(|_| !client.http2) {
+        let origin = match request.uri().scheme_str() {
+            Some("http" | "ws") => Origin::at(false, authority),
+            Some("https" | "wss") => Origin::at(true, authority),
+            _ => None,
+        };
+        message::remove_proxy_headers(request.headers_mut());
+        return Ok((direct(origin.ok_or(Fault::BadDestination)?), None));
+    }
+    let target = scope.target().ok_or(Fault::NoTarget)?;
+    let mapping = Mapping::new(request, client.secure, target);
+    if mapping.is_foreign() && !client.proxy.exposed {
+        return Err(Fault::ForeignHost);
+    }
+    mapping.to_target(request)?;
+    Ok((direct(target.clone()), Some(mapping)))
+}
+
+/// hyper tells a client to continue as soon as its body is read. So the body is left unread until
+/// the origin asks for it, and a client that is refused at once never starts to upload.
+fn pass_on_interim_responses(client: &Client, request: &mut Request<Relayed>) {
+    let expects = request.headers().contains_key(EXPECT) && !request.body().is_empty();
+    let go_on = expects.then(|| Arc::new(Notify::new()));
+    if let Some(go_on) = go_on.clone() {
+        request.body_mut().gate = Some(Box::pin(async move {
+            let _ = tokio::time::timeout(CONTINUE_WAIT, go_on.notified()).await;
+        }));
+    }
+    let line = client.line.clone();
+    hyper::ext::on_informational(request, move |interim| match &go_on {
+        Some(go_on) if interim.status() == StatusCode::CONTINUE => go_on.notify_one(),
+        _ => line.send_interim(interim.status(), interim.headers()),
+    });
+}
+
+fn fit_to_client(client: &Client, client_version: Version, response: &mut Response<Relayed>) {
+    if client.http2 {
+        return message::remove_connection_headers(response.headers_mut());
+    }
+    if response.version() == Version::HTTP_2 {
+        *response.version_mut() = Version::HTTP_11;
+    }
+    if response.body().is_empty() {
+        response.body_mut().declares_length = response.headers().contains_key(CONTENT_LENGTH);
+    } else if message::is_chunked(client_version.min(response.version()), response.headers()) {
+        response.body_mut().chunked_on = Some(client.line.clone());
+    }
+}

@@ -1,0 +1,151 @@
+//! Relays traffic unchanged, and taps what is in scope.
+//!
+//! ```text
+//! accept ─ connection ─ forward ─ pool ─ dial ─ origin
+//!          (intercept)  (scope, reverse) │
+//!                                        tap ─ redactor thread ─ Records
+//! ```
+//!
+//! Each client connection owns its origin connections and, where it can, speaks the same protocol
+//! on both sides, so that the two ends see what they would have seen of each other.
+
+mod body;
+mod connection;
+mod dial;
+mod fault;
+mod forward;
+mod intercept;
+mod message;
+mod pool;
+mod reverse;
+mod wire;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use entroping_certs::Leaves;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+
+pub use dial::{Upstream, UpstreamProxy};
+pub use fault::Fault;
+
+use crate::pipeline::{self, Records};
+use crate::redact::Rules;
+use crate::tap::Recorder;
+use crate::{Origin, Scope};
+
+/// Far above the 8 to 64 KiB that servers accept. It is also the most that one read takes in.
+const MAX_HEAD_BYTES: usize = 256 << 10;
+const MAX_HEADER_FIELDS: usize = 1000;
+/// For the system to free a descriptor after it ran out.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+
+pub struct Settings {
+    pub scope: Scope,
+    pub rules: Rules,
+    pub leaves: Leaves,
+    pub upstream: Upstream,
+    pub limits: Limits,
+    pub observer: Arc<dyn Observer>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Further clients wait to be accepted.
+    pub connections: usize,
+    /// A connection that has had no exchange for between this long and twice this long is closed.
+    pub idle: Duration,
+}
+
+/// Hears what a user should know. It is told only of origins in scope, and never of a path.
+pub trait Observer: Send + Sync {
+    fn counts(&self) -> &Counts;
+    /// A client refused the certificate that we showed for `host`.
+    fn certificate_rejected(&self, host: &str);
+    fn origin_failed(&self, origin: &Origin, fault: &Fault);
+}
+
+#[derive(Default)]
+pub struct Counts {
+    /// Requests and tunnels outside the scope.
+    pub ignored: Counter,
+    /// Intercepted connections that ended with no request: how some clients refuse a certificate.
+    pub unused_tls: Counter,
+}
+
+#[derive(Default)]
+pub struct Counter(AtomicU64);
+
+pub struct Proxy {
+    scope: Scope,
+    leaves: Leaves,
+    dialer: dial::Dialer,
+    limits: Limits,
+    observer: Arc<dyn Observer>,
+    recorder: Arc<Recorder>,
+    /// Other machines can connect, so nothing outside the scope is passed on.
+    exposed: bool,
+}
+
+impl Proxy {
+    /// `address` is where it will listen. Starts the redactor's thread.
+    pub fn new(settings: Settings, address: SocketAddr) -> io::Result<(Self, Records)> {
+        let Settings { scope, rules, leaves, upstream, limits, observer } = settings;
+        let (recorder, records) = pipeline::start(rules)?;
+        let proxy = Self {
+            scope,
+            leaves,
+            dialer: dial::Dialer::new(upstream, address),
+            limits,
+            observer,
+            recorder: Arc::new(recorder),
+            exposed: !address.ip().is_loopback(),
+        };
+        Ok((proxy, records))
+    }
+
+    /// Runs until its runtime is shut down, which records every open exchange as interrupted.
+    pub async fn serve(self, listener: TcpListener) {
+        let seats = Arc::new(Semaphore::new(self.limits.connections));
+        let proxy = Arc::new(self);
+        while let Ok(seat) = seats.clone().acquire_owned().await {
+            let Ok((stream, _)) = listener.accept().await else {
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+                continue;
+            };
+            let proxy = proxy.clone();
+            tokio::spawn(async move {
+                // A client that breaks its own connection is nobody else's concern.
+                let _ = connection::serve(proxy, stream).await;
+                drop(seat);
+            });
+        }
+    }
+
+    /// Counts traffic that is outside the scope, and says whether it may pass all the same.
+    fn pass_unrecorded(&self) -> Result<(), Fault> {
+        self.observer.counts().ignored.add();
+        if self.exposed { Err(Fault::OutOfScope) } else { Ok(()) }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        // Browsers keep an unused connection for up to five minutes.
+        Self { connections: 4096, idle: Duration::from_secs(300) }
+    }
+}
+
+impl Counter {
+    pub fn add(&self) {
+        self.0.fetch_add(1, Relaxed);
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}

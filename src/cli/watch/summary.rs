@@ -1,0 +1,46 @@
+//! A session's counts, as lines for the terminal.
+
+use crate::eye::watch::{Summary, Tally};
+use crate::terminal::{self, count, printable};
+use crate::traffic::STORE_PATH;
+
+pub const REMINDER: &str = "\
+Record only what you have permission to. Secrets are redacted before anything is stored, but review
+`entroping report redaction` before you freeze, and the generated files before you commit them.";
+pub const HEADING: &str = "  stored  redacted  route";
+/// `entroping map` lists them all.
+const ROUTES_SHOWN: usize = 40;
+
+/// The table and totals with which a session ends.
+pub fn print(summary: &Summary, ignored: u64) {
+    if !summary.routes.is_empty() {
+        terminal::note(HEADING);
+        rows(summary).take(ROUTES_SHOWN).for_each(terminal::note);
+    }
+    let shown: u64 = summary.routes.values().take(ROUTES_SHOWN).map(|tally| tally.stored).sum();
+    if shown < summary.total.stored {
+        terminal::note(format_args!("{:>8}{:12}on other routes", summary.total.stored - shown, ""));
+    }
+    terminal::note(totals(summary, ignored));
+    if summary.total.stored > 0 {
+        terminal::note(format_args!(
+            "Recorded {} in {STORE_PATH}. Next: entroping freeze --name NAME --golden",
+            count(summary.total.stored as usize, "exchange")
+        ));
+    }
+}
+
+pub fn rows(summary: &Summary) -> impl Iterator<Item = String> {
+    summary.routes.iter().map(|(route, Tally { stored, redacted })| {
+        format!("{stored:>8}  {redacted:>8}  {}", printable(&route.to_string()))
+    })
+}
+
+pub fn totals(summary: &Summary, ignored: u64) -> String {
+    let Tally { stored, redacted } = summary.total;
+    let totals = format!("{stored} stored, {ignored} ignored, {redacted} redacted");
+    match summary.not_stored {
+        0 => totals,
+        lost => format!("{totals}, {lost} not stored"),
+    }
+}

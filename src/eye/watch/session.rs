@@ -1,0 +1,111 @@
+//! One session, whether its traffic is live or imported: its rules, its store and its counts.
+
+use entroping_proxy::redact::Rules;
+use entroping_proxy::{Recorded, Scope};
+use indexmap::IndexMap;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::policy::{Policy, Settings};
+use crate::project::{EnvFile, Project};
+use crate::traffic::{NewSession, Recording, Route, StoreLimits};
+
+/// Paths made of names, such as `/users/ada`, give routes without end. The totals count them all.
+const COUNTED_ROUTES: usize = 1000;
+
+pub struct SessionOptions {
+    pub env: Option<String>,
+    pub keep_uploads: bool,
+}
+
+/// What the policy and the env file say, read before anything is written.
+pub struct Plan {
+    pub rules: Rules,
+    session: NewSession,
+    limits: StoreLimits,
+}
+
+pub struct Session {
+    recording: Recording,
+    summary: Summary,
+}
+
+#[derive(Default)]
+pub struct Summary {
+    /// In the order they were first stored.
+    pub routes: IndexMap<Route, Tally>,
+    pub total: Tally,
+    /// Why storing stopped, or the store could not be closed.
+    pub failure: Option<Diagnostic>,
+    /// Exchanges that came after storing stopped.
+    pub not_stored: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub stored: u64,
+    /// Values replaced by placeholders.
+    pub redacted: u64,
+}
+
+impl SessionOptions {
+    pub fn resolve(self, project: &Project, scope: &Scope) -> Result<Plan> {
+        let policy = Policy::load_if_present(project)?;
+        let mut rules = policy.as_ref().map(Policy::redaction_rules).unwrap_or_default();
+        rules.keep_uploads = self.keep_uploads;
+        if let Some(name) = &self.env {
+            let file = EnvFile::load(project, name)?;
+            rules.env = file.iter().map(|(name, value)| (name.into(), value.into())).collect();
+        }
+        let settings = policy.map_or_else(Settings::default, |policy| policy.settings);
+        Ok(Plan {
+            rules,
+            session: NewSession { target: scope.target().map(ToString::to_string), env: self.env },
+            limits: StoreLimits {
+                max_bytes: settings.max_store_bytes,
+                retention_days: settings.retention_days.map(|days| days.get().into()),
+            },
+        })
+    }
+}
+
+impl Session {
+    pub fn begin(project: &Project, plan: Plan) -> Result<Self> {
+        let recording = Recording::begin(project, plan.session, plan.limits)?;
+        Ok(Self { recording, summary: Summary::default() })
+    }
+
+    /// One commit. A failure goes in the summary; later batches still scrub what was stored.
+    pub fn append(&mut self, batch: Vec<Recorded>) {
+        let calls = batch.iter().map(|recorded| &recorded.exchange.call);
+        let counted: Vec<(Route, u64)> = calls
+            .map(|call| (Route::of(call), call.redactions.iter().map(|r| u64::from(r.count)).sum()))
+            .collect();
+        let before = self.recording.records();
+        self.summary.failure = self.recording.append(batch).err();
+        let stored = self.recording.records() - before;
+        self.summary.not_stored += counted.len() as u64 - stored;
+        for (route, redacted) in counted.into_iter().take(stored as usize) {
+            self.summary.count(route, redacted);
+        }
+    }
+
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    pub fn finish(mut self) -> Summary {
+        self.summary.failure = self.recording.finish().err().or(self.summary.failure);
+        self.summary
+    }
+}
+
+impl Summary {
+    fn count(&mut self, route: Route, redacted: u64) {
+        let has_room = self.routes.len() < COUNTED_ROUTES || self.routes.contains_key(&route);
+        let own = has_room.then(|| self.routes.entry(route).or_default());
+        for tally in own.into_iter().chain([&mut self.total]) {
+            tally.stored += 1;
+            tally.redacted += redacted;
+        }
+    }
+}
