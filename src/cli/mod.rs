@@ -3,6 +3,7 @@
 mod capture_filters;
 mod init;
 mod map;
+mod mock;
 mod report;
 mod watch;
 

@@ -13,13 +13,16 @@ use entroping_proxy::Scope;
 
 use self::screen::Screen;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::eye::har::{self, Imported};
 use crate::eye::watch::{SessionOptions, TlsOptions, Watch};
 use crate::project::{Project, parse_name};
+use crate::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
   entroping watch --port 8080 --target http://localhost:3000
-  entroping watch --target https://api.test --env local -- pytest tests/api";
+  entroping watch --target https://api.test --env local -- pytest tests/api
+  entroping watch --target https://api.test --har browser.har";
 
 /// Record traffic through a proxy, redacting secrets before anything is stored
 #[derive(clap::Args)]
@@ -47,6 +50,9 @@ pub struct Args {
     /// Store multipart and binary request bodies, not just a summary
     #[arg(long)]
     keep_uploads: bool,
+    /// Import this HAR file instead of listening
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["command", "listen"])]
+    har: Option<PathBuf>,
 
     /// Where the certificate authority is kept [default: your data directory]
     #[arg(long, value_name = "DIR", help_heading = "TLS and networks")]
@@ -72,6 +78,9 @@ pub struct Args {
 pub fn run(project: &Project, args: Args) -> Result<ExitCode> {
     let scope = args.scope()?;
     let options = SessionOptions { env: args.env, keep_uploads: args.keep_uploads };
+    if let Some(path) = &args.har {
+        return conclude_import(har::import(project, path, &scope, options)?);
+    }
     let (ip, port) = args.listen.unwrap_or((Ipv4Addr::LOCALHOST.into(), None));
     let address = SocketAddr::new(ip, port.unwrap_or(args.port));
     let tls = TlsOptions {
@@ -94,6 +103,18 @@ pub fn run(project: &Project, args: Args) -> Result<ExitCode> {
     let exit = exit?;
     screen.conclude(&summary);
     summary.failure.map_or(Ok(exit.into()), Err)
+}
+
+fn conclude_import(Imported { summary, out_of_scope, not_http }: Imported) -> Result<ExitCode> {
+    terminal::note(summary::REMINDER);
+    if out_of_scope + not_http > 0 {
+        terminal::note(format_args!(
+            "Ignored {out_of_scope} out of scope and {not_http} not HTTP."
+        ));
+    }
+    summary::print(&summary, (out_of_scope + not_http) as u64);
+    terminal::note("The HAR file itself still holds every secret: delete it, and never commit it.");
+    summary.failure.map_or(Ok(ExitCode::SUCCESS), Err)
 }
 
 impl Args {

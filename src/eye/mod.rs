@@ -5,6 +5,7 @@ pub mod confidence;
 pub mod fake;
 pub mod har;
 pub mod map;
+pub mod mock;
 pub mod selected;
 pub mod volatile;
 pub mod watch;

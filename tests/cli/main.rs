@@ -1,4 +1,7 @@
 //! Tests through the real binary, in one executable so that they link once.
 
+mod har;
+mod map;
+mod map_openapi;
 mod support;
 mod usage;

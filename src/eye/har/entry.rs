@@ -75,6 +75,7 @@ impl Entry {
         self.started_date_time.as_microsecond().saturating_add((self.time.0 * 1000.0) as i64)
     }
 
+    /// Each body is held to `window` bytes, as the proxy's are.
     pub fn into_capture(self, window: usize) -> Capture {
         let method = self.request.method.0.to_ascii_uppercase();
         // Browsers write 0 for a request that failed or was cancelled.

@@ -9,7 +9,6 @@ use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
-use entroping_proxy::Capture;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::error::Category;
 use serde_json::value::RawValue;
@@ -75,12 +74,12 @@ impl HarFile {
         Ok(Self { name, source, places, out_of_scope, not_http })
     }
 
-    pub fn in_scope(&self) -> usize {
-        self.places.len()
+    pub fn is_empty(&self) -> bool {
+        self.places.is_empty()
     }
 
-    /// Each body is held to `window` bytes, as the proxy's are.
-    pub fn captures(&mut self, window: usize) -> impl Iterator<Item = Result<Capture>> {
+    /// Those in scope, each with the length of its text.
+    pub fn entries(&mut self) -> impl Iterator<Item = Result<(Entry, usize)>> {
         let Self { name, source, places, .. } = self;
         places.iter().map(move |place| {
             let mut text = vec![0; place.length];
@@ -91,7 +90,7 @@ impl HarFile {
             let entry: Entry = serde_json::from_slice(&text).map_err(|_| {
                 Diagnostic::new(format!("{name} changed while it was read"), "import it again")
             })?;
-            Ok(entry.into_capture(window))
+            Ok((entry, place.length))
         })
     }
 }

@@ -3,6 +3,7 @@
 mod entry;
 mod export;
 mod file;
+mod import;
 
 pub use export::export;
-pub use file::HarFile;
+pub use import::{Imported, import};

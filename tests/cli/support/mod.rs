@@ -1,6 +1,8 @@
 mod fixture;
+pub mod har;
 mod origin;
 mod watch;
+pub mod wiremock;
 
 pub use fixture::{Fixture, Outcome};
 pub use origin::{Origin, Reply, Request};

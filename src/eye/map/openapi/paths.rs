@@ -81,6 +81,7 @@ fn parameter_name(collection: &str, taken: &[(String, &str)]) -> String {
     let collection = snake_case(collection);
     let endings = [
         ("ies", "y"),
+        ("lves", "lf"),
         ("sses", "ss"),
         ("xes", "x"),
         ("ches", "ch"),

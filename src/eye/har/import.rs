@@ -1,0 +1,56 @@
+//! `watch --har`: a session whose traffic comes from a file.
+
+use std::path::Path;
+
+use entroping_proxy::Scope;
+use entroping_proxy::redact::Redactor;
+
+use super::file::HarFile;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::eye::watch::{Session, SessionOptions, Summary};
+use crate::project::Project;
+use crate::terminal::count;
+
+/// Of HAR text. Each commit waits for the disk.
+const COMMIT_BYTES: usize = 8 << 20;
+
+pub struct Imported {
+    pub summary: Summary,
+    pub out_of_scope: usize,
+    pub not_http: usize,
+}
+
+pub fn import(
+    project: &Project,
+    path: &Path,
+    scope: &Scope,
+    options: SessionOptions,
+) -> Result<Imported> {
+    let plan = options.resolve(project, scope)?;
+    let mut file = HarFile::open(path, |url| scope.contains_url(url))?;
+    let (out_of_scope, not_http) = (file.out_of_scope, file.not_http);
+    if file.is_empty() {
+        let requests = count(out_of_scope, "HTTP request");
+        return Err(Diagnostic::new(
+            format!("{} has {requests}, and none in scope; nothing was stored", path.display()),
+            "check the scheme and port of --target, or use --scope-host HOST, which takes any",
+        ));
+    }
+    let window = plan.rules.window();
+    let mut redactor = Redactor::new(plan.rules.clone());
+    let mut session = Session::begin(project, plan)?;
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    let read = file.entries().try_for_each(|read| {
+        let (entry, length) = read?;
+        batch.push(redactor.redact(entry.into_capture(window)));
+        bytes += length;
+        if bytes >= COMMIT_BYTES {
+            session.append(std::mem::take(&mut batch));
+            bytes = 0;
+        }
+        Ok(())
+    });
+    session.append(batch);
+    let summary = session.finish();
+    read.map(|()| Imported { summary, out_of_scope, not_http })
+}

@@ -1,0 +1,139 @@
+//! The `response` of a stub, with a fake for each secret.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use encoding_rs::{Encoding, UTF_8};
+use entroping_proxy::Exchange;
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use crate::eye::fake;
+use crate::eye::volatile::{self, Volatile};
+use crate::traffic::Address;
+
+/// These describe the recorded connection or the recorded bytes, and WireMock has its own.
+const DROPPED_HEADERS: [&str; 15] = [
+    "alt-svc",
+    "connection",
+    "content-digest",
+    "content-encoding",
+    "content-length",
+    "content-md5",
+    "date",
+    "digest",
+    "keep-alive",
+    "proxy-connection",
+    "repr-digest",
+    "server",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+];
+const MOCK_ORIGIN: &str = "{{request.baseUrl}}";
+
+pub struct Answer {
+    pub response: Value,
+    /// What a caller would act on: without clock readings, trace ids and most headers.
+    gist: Value,
+}
+
+impl Answer {
+    pub fn of(Exchange { call, content }: &Exchange, status: u16) -> Self {
+        let recorded = &content.response;
+        let body = recorded.body.text().unwrap_or_default();
+        let encoding = recorded.headers.get("content-type").and_then(charset).unwrap_or(UTF_8);
+        let is_plain = encoding == UTF_8 || (body.is_ascii() && encoding.is_ascii_compatible());
+
+        // A link to the real service would lead the caller away from the mock. Pointing it back
+        // takes a template, which is safe only where nothing else reads as one.
+        let origin = Address::of(&call.url).origin() + "/";
+        let texts = [recorded.headers.as_text(), body];
+        let hazards = ["{{".into(), format!("{{{origin}"), format!("\\{origin}")];
+        let is_template = is_plain
+            && texts.iter().any(|text| text.contains(&origin))
+            && !texts.iter().any(|text| hazards.iter().any(|hazard| text.contains(hazard)));
+        let filled = |text| match fake::fill(text) {
+            text if is_template => text.replace(&origin, &format!("{MOCK_ORIGIN}/")),
+            text => text,
+        };
+
+        let mut headers = IndexMap::<String, (&str, Vec<String>)>::new();
+        for (name, value) in recorded.headers.iter() {
+            headers
+                .entry(name.to_ascii_lowercase())
+                .or_insert((name, Vec::new()))
+                .1
+                .push(filled(value));
+        }
+        headers.retain(|name, _| !DROPPED_HEADERS.contains(&name.as_str()));
+        let mut response = json!({"status": status});
+        for (name, values) in headers.values() {
+            response["headers"][name] =
+                if let [only] = &values[..] { json!(only) } else { json!(values) };
+        }
+        let body = filled(body);
+        let parsed = body.parse::<Value>().ok().filter(|it| it.is_object() || it.is_array());
+        match &parsed {
+            _ if body.is_empty() => {}
+            _ if !is_plain => {
+                response["base64Body"] = STANDARD.encode(encode(&body, encoding)).into()
+            }
+            Some(json) if survives_rewriting(&body, json) => response["jsonBody"] = json.clone(),
+            _ => response["body"] = body.as_str().into(),
+        }
+        if is_template {
+            response["transformers"] = json!(["response-template"]);
+        }
+        let body = without_stamps("", parsed.unwrap_or(body.into()), call.started_at_us);
+        let leads = ["location", "link", "content-type"].map(|name| recorded.headers.get(name));
+        Self { response, gist: json!([status, leads, body]) }
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.gist == other.gist
+    }
+}
+
+fn charset(content_type: &str) -> Option<&'static Encoding> {
+    let content_type = content_type.to_ascii_lowercase();
+    let label = content_type.split_once("charset=")?.1.split(';').next()?;
+    Encoding::for_label(label.trim_matches(['"', ' ']).as_bytes())
+}
+
+fn encode(text: &str, encoding: &'static Encoding) -> Vec<u8> {
+    // `encoding_rs` reads UTF-16 and does not write it.
+    let units = || "\u{feff}".encode_utf16().chain(text.encode_utf16());
+    match encoding.name() {
+        "UTF-16LE" => units().flat_map(u16::to_le_bytes).collect(),
+        "UTF-16BE" => units().flat_map(u16::to_be_bytes).collect(),
+        _ => encoding.encode(text).0.into_owned(),
+    }
+}
+
+/// `jsonBody` is easier to edit than `body`, but respells numbers such as `1.10`.
+fn survives_rewriting(text: &str, json: &Value) -> bool {
+    let dense = |text: &str| text.split_ascii_whitespace().collect::<String>();
+    dense(text) == dense(&json.to_string())
+}
+
+fn without_stamps(name: &str, value: Value, clock_us: i64) -> Value {
+    let is_stamp = |text: &str| match volatile::classify(name, text, clock_us) {
+        Some(Volatile::Time) => true,
+        Some(Volatile::Identifier) => {
+            ["request", "trace", "correlation"].iter().any(|it| name.to_lowercase().contains(it))
+        }
+        _ => false,
+    };
+    match value {
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(key, it)| (key.clone(), without_stamps(&key, it, clock_us)))
+            .collect(),
+        Value::Array(items) => {
+            items.into_iter().map(|it| without_stamps(name, it, clock_us)).collect()
+        }
+        Value::String(text) if is_stamp(&text) => "".into(),
+        Value::Number(number) if is_stamp(&number.to_string()) => "".into(),
+        other => other,
+    }
+}

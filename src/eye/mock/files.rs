@@ -1,0 +1,79 @@
+//! One file for each stub. Its `metadata` has a checksum, by which a later freeze knows its own.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::project::{ChangeSet, Project};
+
+pub fn changes<'a>(
+    project: &Project,
+    root: &str,
+    flow: &str,
+    mappings: impl Iterator<Item = &'a Value>,
+    force: bool,
+) -> Result<ChangeSet> {
+    let directory = format!("{root}/mappings");
+    let mut stale = numbered_files(project, &directory, flow)?;
+    let mut changes = ChangeSet::default();
+    changes.force(force);
+    for (number, mapping) in (1..).zip(mappings) {
+        let path = format!("{directory}/{flow}-{number:03}.json");
+        let mut stamped = mapping.clone();
+        stamped["metadata"] = json!({"entroping": {"flow": flow, "checksum": checksum(mapping)}});
+        stale.remove(&path);
+        changes.write_generated(path, format!("{stamped:#}\n"), is_untouched);
+    }
+    for path in stale {
+        let file =
+            fs::read(project.path(&path)).map_err(|error| Diagnostic::io("read", &path, &error))?;
+        if parse(&file)["metadata"]["entroping"]["flow"] != flow {
+            continue;
+        }
+        if !force && !is_untouched(&file) {
+            return Err(Diagnostic::new(
+                format!(
+                    "{path} is no longer part of this mock, but has been edited; nothing was changed"
+                ),
+                "rename it to keep it, or pass --force to remove it",
+            ));
+        }
+        changes.remove(path);
+    }
+    Ok(changes)
+}
+
+/// The files named `FLOW-NUMBER.json`.
+fn numbered_files(project: &Project, directory: &str, flow: &str) -> Result<BTreeSet<String>> {
+    if !project.writable(directory)?.is_dir() {
+        return Ok(BTreeSet::new());
+    }
+    let entries = fs::read_dir(project.path(directory));
+    let entries = entries.map_err(|error| Diagnostic::io("list", directory, &error))?;
+    let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let number = |name: &str| {
+        name.strip_prefix(flow)?.strip_prefix('-')?.strip_suffix(".json")?.parse::<u32>().ok()
+    };
+    Ok(names
+        .filter(|name| number(name).is_some())
+        .map(|name| format!("{directory}/{name}"))
+        .collect())
+}
+
+/// A formatter's new layout is no edit.
+fn is_untouched(file: &[u8]) -> bool {
+    let mut mapping = parse(file);
+    let metadata = mapping.as_object_mut().and_then(|mapping| mapping.shift_remove("metadata"));
+    metadata.is_some_and(|metadata| metadata["entroping"]["checksum"] == checksum(&mapping))
+}
+
+fn parse(file: &[u8]) -> Value {
+    encoding_rs::UTF_8.decode(file).0.parse().unwrap_or_default()
+}
+
+fn checksum(mapping: &Value) -> String {
+    hex::encode(&Sha256::digest(mapping.to_string())[..8])
+}

@@ -1,0 +1,121 @@
+//! `watch --har` and `map --export har`.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value, json};
+
+use crate::support::Fixture;
+use crate::support::har::{entry, har};
+
+const IMPORT: &str = "watch --har in.har --target http://shop.test";
+const SECRET: &str = "S3CRETq8Zr41Lm0Xw7";
+
+fn exported(project: &Fixture) -> Vec<Value> {
+    let har = project.run("map --export har").succeeds().json();
+    assert_eq!(har["log"]["version"], "1.2");
+    har["log"]["entries"].as_array().unwrap().clone()
+}
+
+#[test]
+fn a_file_imports_however_it_was_saved() {
+    let text = har([entry("GET http://shop.test/a", 200).answering("text/plain", "café")]);
+    let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [format!("\u{feff}{text}").into(), text.replace('\n', "\r\n").into_bytes(), utf16]
+    {
+        let project = Fixture::new().file("in.har", bytes);
+        project.run(IMPORT).succeeds();
+        assert_eq!(exported(&project)[0]["response"]["content"]["text"], "café");
+    }
+}
+
+#[test]
+fn what_is_not_http_or_out_of_scope_is_counted_and_the_rest_imported() {
+    let http2 =
+        entry("GET http://shop.test/a#top", 200).with(":authority", "shop.test").with("a", "1");
+    let others = [entry(" ws://shop.test/live", 101), entry("GET http://elsewhere.test/x", 200)];
+    let project = Fixture::new().file("in.har", har(others.into_iter().chain([http2])));
+    project
+        .run(IMPORT)
+        .succeeds()
+        .says("1 stored")
+        .says("1 out of scope")
+        .says("1 not HTTP")
+        .never_says("elsewhere");
+    let [only] = &exported(&project)[..] else { panic!("not one entry") };
+    assert_eq!(only["request"]["url"], "http://shop.test/a");
+    assert_eq!(only["request"]["headers"], json!([{"name": "a", "value": "1"}]));
+}
+
+#[test]
+fn a_body_with_a_size_and_no_text_is_not_captured_rather_than_empty() {
+    let mut page = entry("GET http://shop.test/", 200);
+    page.0["response"]["content"] = json!({"size": 1192, "mimeType": "text/html"});
+    let content = &exported(&Fixture::new().recorded([page]))[0]["response"]["content"];
+    assert_eq!(*content, json!({"size": 1192, "mimeType": "text/html", "comment": "not captured"}));
+}
+
+#[test]
+fn every_copy_of_a_token_goes_and_all_get_one_tag() {
+    let mut login = entry("POST http://shop.test/login", 200).during(0, 5);
+    let body = STANDARD.encode(json!({"token": SECRET, "plan": "gold"}).to_string());
+    login.0["response"]["content"] =
+        json!({"mimeType": "application/json", "encoding": "base64", "text": body});
+    login.0["response"]["cookies"] = json!([{"name": "sid", "value": SECRET}]);
+    let mut later = entry("POST http://shop.test/notes", 200)
+        .during(1000, 5)
+        .with("X-Note", SECRET)
+        .answering("text/plain", format!("saved {SECRET}"));
+    later.0["request"]["cookies"] = json!([{"name": "sid", "value": SECRET}]);
+    later.0["request"]["postData"] = json!({
+        "mimeType": "application/x-www-form-urlencoded",
+        "params": [{"name": "note", "value": SECRET}],
+    });
+
+    // Chrome does not write its entries in order.
+    let text = json!(exported(&Fixture::new().recorded([later, login]))).to_string();
+    assert!(!text.contains(SECRET) && text.contains("gold"), "{text}");
+    let tags = regex::Regex::new(r"~REDACTED\.\w+\.\w+\.(\w+)").unwrap();
+    let tags: Vec<_> = tags.captures_iter(&text).map(|found| found[1].to_owned()).collect();
+    assert_eq!(tags, vec![tags[0].clone(); 6]);
+}
+
+#[test]
+fn nulls_failed_requests_and_lone_surrogates_are_read() {
+    let mut failed = entry("GET http://shop.test/a", 0).during(0, 0);
+    failed.0["time"] = Value::Null;
+    failed.0["response"] = json!({"status": 0, "headers": null, "content": {"mimeType": null}});
+    let text = har([failed, entry("GET http://shop.test/b", 200).answering("text/plain", "LONE")]);
+    let project = Fixture::new().file("in.har", text.replace("LONE", r"\ud83d"));
+    project.run(IMPORT).succeeds();
+    let statuses: Vec<_> =
+        exported(&project).iter().map(|it| it["response"]["status"].clone()).collect();
+    assert_eq!(statuses, [0, 200]);
+}
+
+#[test]
+fn a_bad_file_is_refused_before_anything_is_stored() {
+    let good = har([entry("GET http://shop.test/a", 200), entry("GET http://shop.test/b", 200)]);
+    for (text, cause) in [
+        (good[..good.len() - 20].to_owned(), "cut short"),
+        (good.replace("2027-01-02T12:00:01Z", SECRET), "entry 2"),
+        (format!(r#"{{"log": "{SECRET}"}}"#), "log.entries"),
+        ("<html>".into(), "not JSON"),
+        (good.replace("shop.test", "other.test"), "--scope-host"),
+    ] {
+        let project = Fixture::new().file("in.har", text);
+        project.run(IMPORT).fails().says(cause).never_says(SECRET);
+        assert!(!project.has(".entroping/state.db"));
+    }
+    Fixture::new().run(IMPORT).fails().says("cannot read in.har");
+}
+
+#[test]
+fn the_export_has_every_session_and_browser_noise_too() {
+    let project = Fixture::new()
+        .recorded([entry("GET http://shop.test/app.js", 200).with("Sec-Fetch-Dest", "script")])
+        .recorded([entry("GET http://shop.test/a?q=x%20y", 200)]);
+    let entries = exported(&project);
+    assert_eq!(entries.len(), 2);
+    assert_eq!(entries[1]["request"]["queryString"], json!([{"name": "q", "value": "x y"}]));
+    project.run("map --export har --session 2").succeeds().never_says("app.js");
+}
