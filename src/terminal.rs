@@ -43,3 +43,11 @@ pub fn data(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> 
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// "12 ms", "3.4 s".
+pub fn duration(milliseconds: u64) -> String {
+    match milliseconds {
+        0..1000 => format!("{milliseconds} ms"),
+        _ => format!("{:.1} s", milliseconds as f64 / 1000.0),
+    }
+}

@@ -1,6 +1,11 @@
 //! The versioned files that other tools read: their types, one loader and one JSON writer.
 
+pub mod drift;
+pub mod events;
 pub mod failure;
+pub mod html;
+pub mod junit;
+pub mod plan;
 pub mod run;
 #[cfg(test)]
 pub mod schemas;

@@ -34,6 +34,40 @@ impl Artifact for RunReport {
     const MADE_BY: &'static str = "entroping run --report json";
 }
 
+/// In how many tests a gate had each result.
+pub struct GateTally<'a> {
+    pub id: &'a str,
+    pub enforcement: Enforcement,
+    pub passed: usize,
+    pub failed: usize,
+    pub unjudged: usize,
+}
+
+impl RunReport {
+    /// In the order in which the rows first name the gates.
+    pub fn gate_tallies(&self) -> Vec<GateTally<'_>> {
+        let mut tallies = indexmap::IndexMap::new();
+        for GateResult { rule_id, enforcement, result, .. } in
+            self.tests.iter().flat_map(|row| &row.gate_results)
+        {
+            let blank = GateTally {
+                id: rule_id,
+                enforcement: *enforcement,
+                passed: 0,
+                failed: 0,
+                unjudged: 0,
+            };
+            let tally = tallies.entry(rule_id).or_insert(blank);
+            match result {
+                Status::Passed => tally.passed += 1,
+                Status::Failed => tally.failed += 1,
+                _ => tally.unjudged += 1,
+            }
+        }
+        tallies.into_values().collect()
+    }
+}
+
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Summary {
     pub total: usize,
@@ -131,6 +165,10 @@ pub struct TestRow {
 impl TestRow {
     pub fn passed(&self) -> bool {
         self.status == Status::Passed
+    }
+
+    pub fn is_flaky(&self) -> bool {
+        self.passed() && self.retry.unstable
     }
 
     /// The errors and warnings in `stderr`.

@@ -5,6 +5,7 @@ mod init;
 mod map;
 mod mock;
 mod report;
+mod run;
 mod watch;
 
 use std::process::ExitCode;
@@ -13,9 +14,10 @@ use clap::{Parser, Subcommand};
 
 use crate::diagnostic::Result;
 use crate::project::Project;
-use crate::terminal;
+use crate::{process, terminal};
 
 const USAGE_ERROR: u8 = 2;
+const INTERRUPTED: u8 = 130;
 
 /// Record an API once; get Hurl tests, WireMock mocks and policy gates for CI.
 #[derive(Parser)]
@@ -27,6 +29,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
     Init(init::Args),
     Watch(watch::Args),
     Map(map::Args),
@@ -36,7 +39,11 @@ enum Command {
 pub fn main() -> ExitCode {
     dispatch(Cli::parse()).unwrap_or_else(|diagnostic| {
         terminal::note(diagnostic.render());
-        if diagnostic.is_usage() { ExitCode::from(USAGE_ERROR) } else { ExitCode::FAILURE }
+        match diagnostic.is_usage() {
+            true => ExitCode::from(USAGE_ERROR),
+            false if process::is_interrupted() => ExitCode::from(INTERRUPTED),
+            false => ExitCode::FAILURE,
+        }
     })
 }
 
@@ -44,6 +51,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
     let Some(command) = cli.command else { return Ok(ExitCode::SUCCESS) };
     let project = Project::current()?;
     match command {
+        Command::Run(args) => run::run(&project, args),
         Command::Init(args) => init::run(&project, args),
         Command::Watch(args) => watch::run(&project, args),
         Command::Map(args) => map::run(&project, args),

@@ -63,7 +63,7 @@ fn line_of(terminator: &LineTerminator) -> usize {
 /// What to add to one request.
 #[derive(Default)]
 pub(super) struct Additions<'a> {
-    pub captures: Vec<&'static str>,
+    pub captures: Vec<String>,
     /// Each with the number of its gate.
     pub asserts: Vec<(usize, &'a str)>,
 }
@@ -91,7 +91,7 @@ impl Injected {
             if !slots.has_response && captures.len() + asserts.len() > 0 {
                 after.entry(slots.sections_end).or_default().push((support, "HTTP *"));
             }
-            let captures: Vec<_> = captures.iter().map(|&text| (support, text)).collect();
+            let captures: Vec<_> = captures.iter().map(|text| (support, text.as_str())).collect();
             let asserts =
                 asserts.iter().map(|&(gate, text)| (Origin::Gate { gate, request }, text));
             let mut sections = [
@@ -155,7 +155,7 @@ mod tests {
                 let text = format!("{request}{response}").repeat(2).replace('\n', newline);
                 let file = TestFile::parse("a.hurl", text.trim_end().into()).unwrap();
                 let add = || Additions {
-                    captures: vec!["added: bytes"],
+                    captures: vec!["added: bytes".into()],
                     asserts: vec![(0, "duration < 1")],
                 };
                 let copy = Injected::new(&file, &[add(), add()]);

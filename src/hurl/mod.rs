@@ -1,14 +1,18 @@
 //! Hurl: reading, writing and running it. No other module sees its syntax tree.
 
 mod assertion;
+mod execute;
 mod inject;
 mod metadata;
 mod syntax;
 mod test_file;
+mod variables;
 mod version;
 pub mod write;
 
 pub use assertion::Assertion;
+pub use execute::{GateCheck, Job, Outcome, Runner};
 pub use metadata::Metadata;
 pub use test_file::{Request, TESTS_DIRECTORY, TestFile, discover};
-pub use version::Version;
+pub use variables::Variables;
+pub use version::{Installation, Version};

@@ -1,7 +1,12 @@
-//! Hurl's version, which decides its syntax and how it takes variables.
+//! Which Hurl is installed. Its version decides its syntax and how it takes variables.
 
-use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::str::FromStr;
+use std::{env, fmt};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::process;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub u32, pub u32, pub u32);
@@ -26,4 +31,51 @@ impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}.{}", self.0, self.1, self.2)
     }
+}
+
+/// The `hurl` on `PATH`.
+pub struct Installation {
+    pub path: PathBuf,
+    /// `None` if `hurl --version` names none.
+    pub version: Option<Version>,
+}
+
+impl Installation {
+    pub const ADVICE: &str = "install Hurl 4.3.0 or newer: `brew install hurl`, `cargo install --locked hurl`, \
+                              or a package from https://hurl.dev/docs/installation.html";
+
+    pub fn find() -> Option<Self> {
+        let path = process::find_program("hurl")?;
+        let output = command(&path).arg("--version").stdin(Stdio::null()).output().ok();
+        let text = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
+        let version = text
+            .and_then(|text| text.strip_prefix("hurl ")?.split_whitespace().next()?.parse().ok());
+        Some(Self { path, version })
+    }
+
+    /// The path and version of a Hurl that can run tests.
+    pub fn require() -> Result<(PathBuf, Version)> {
+        let cause = match Self::find() {
+            Some(Self { path, version: Some(version) }) if version >= Version::MINIMUM => {
+                return Ok((path, version));
+            }
+            Some(Self { version: Some(version), .. }) => format!("Hurl {version} is too old"),
+            Some(Self { path, version: None }) => {
+                format!("`{} --version` gives no version", path.display())
+            }
+            None => "Hurl is not installed, or not on PATH".into(),
+        };
+        Err(Diagnostic::new(cause, Self::ADVICE))
+    }
+}
+
+/// Hurl takes options from `HURL_*` variables, and `HURL_NO_ASSERT` would pass every test.
+pub(super) fn command(path: &Path) -> Command {
+    let mut command = Command::new(path);
+    for (name, _) in env::vars_os() {
+        if name.to_string_lossy().to_uppercase().starts_with("HURL_") {
+            command.env_remove(name);
+        }
+    }
+    command
 }

@@ -21,7 +21,7 @@ pub use format::{Dependency, Settings, Sources};
 pub use gate::{Gate, GateMatch};
 pub use imports::beside;
 pub use safety::review_safety;
-pub use yaml::{Key, YamlFile, flag};
+pub use yaml::{Key, YamlFile, flag, or_default};
 
 use self::format::{IgnoredFailure, Redaction};
 use self::imports::Merge;

@@ -1,5 +1,7 @@
 //! `envs/NAME.env`: the variables of one environment.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
 use super::{Project, parse_name};
@@ -9,6 +11,7 @@ use crate::diagnostic::{Diagnostic, Location, Result};
 #[derive(Clone, Default)]
 pub struct EnvFile {
     values: IndexMap<String, String>,
+    quoted: HashSet<String>,
 }
 
 impl EnvFile {
@@ -34,8 +37,13 @@ impl EnvFile {
         self.values.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
+    /// Quotes say that a value such as `"7"` is text.
+    pub fn is_quoted(&self, name: &str) -> bool {
+        self.quoted.contains(name)
+    }
+
     fn parse(path: &str, text: &str) -> Result<Self> {
-        let mut values = IndexMap::new();
+        let (mut values, mut quoted) = (IndexMap::new(), HashSet::new());
         for (index, line) in text.lines().map(str::trim).enumerate() {
             if line.is_empty() || line.starts_with('#') {
                 continue;
@@ -51,12 +59,14 @@ impl EnvFile {
                     "use a name of letters, digits and `_`, and keep the value on the same line",
                 ));
             };
-            let name = name.trim();
-            if values.insert(name.to_owned(), unquoted(value.trim()).to_owned()).is_some() {
+            let (name, value) = (name.trim(), value.trim());
+            let inner = unquoted(value);
+            quoted.extend(inner.map(|_| name.to_owned()));
+            if values.insert(name.to_owned(), inner.unwrap_or(value).to_owned()).is_some() {
                 return Err(refuse(format!("`{name}` is set twice"), "remove one of the lines"));
             }
         }
-        Ok(Self { values })
+        Ok(Self { values, quoted })
     }
 }
 
@@ -65,9 +75,12 @@ fn is_variable_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-fn unquoted(value: &str) -> &str {
-    ['"', '\'']
-        .into_iter()
-        .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote))
-        .unwrap_or(value)
+/// The text inside the quotes, which a comment may follow.
+fn unquoted(value: &str) -> Option<&str> {
+    let quote = value.chars().next().filter(|first| matches!(first, '"' | '\''))?;
+    let ends_here = |&(at, _): &(usize, &str)| {
+        let rest = &value[at + 2..];
+        rest.is_empty() || (rest.starts_with([' ', '\t']) && rest.trim_start().starts_with('#'))
+    };
+    value[1..].match_indices(quote).find(ends_here).map(|(at, _)| &value[1..=at])
 }

@@ -1,0 +1,284 @@
+//! Runs tests through the `hurl` program, with their gates, and gives redacted outcomes.
+//!
+//! The first pass is the user's file plus its blocking gates, in a temporary copy. The second has
+//! Hurl judge the other gates against the first one's responses, so nothing is sent twice.
+
+mod batch;
+mod fingerprint;
+mod output;
+mod replay;
+mod secrets;
+mod verdict;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{fs, io};
+
+use entroping_proxy::redact::Rules;
+use tempfile::TempDir;
+
+use self::batch::Ending;
+use self::output::Message;
+use self::replay::Replay;
+use self::secrets::Secrets;
+use self::verdict::Verdict;
+use super::assertion::Subject;
+use super::inject::{Additions, Injected};
+use super::{Assertion, Installation, TestFile, Variables, Version, version};
+use crate::artifact::failure::Failure;
+use crate::artifact::run::{Fingerprint, Status};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::process;
+use crate::project::Project;
+
+/// A test, and the gates that it must also meet.
+pub struct Job<'a> {
+    pub file: &'a TestFile,
+    pub gates: Vec<GateCheck<'a>>,
+}
+
+pub struct GateCheck<'a> {
+    pub id: &'a str,
+    pub assertion: &'a Assertion,
+    pub blocking: bool,
+    /// Ascending indexes into the file's requests.
+    pub requests: &'a [usize],
+}
+
+impl GateCheck<'_> {
+    fn covers(&self, request: usize) -> bool {
+        self.requests.binary_search(&request).is_ok()
+    }
+}
+
+pub struct Outcome {
+    pub status: Status,
+    pub exit_code: i32,
+    pub duration_ms: u64,
+    pub execution_path: String,
+    /// False if it was refused unrun, which another attempt cannot change.
+    pub was_sent: bool,
+    /// Redacted, and by the user's own lines: each assert that failed, then warnings.
+    pub failures: Vec<Failure>,
+    /// For each gate of the job. `Error` if it had no response to judge.
+    pub gates: Vec<Status>,
+    /// By the index of each request that was answered.
+    pub responses: BTreeMap<usize, Fingerprint>,
+}
+
+impl Outcome {
+    fn new(job: &Job<'_>) -> Self {
+        Self {
+            status: Status::Passed,
+            exit_code: 0,
+            duration_ms: 0,
+            execution_path: job.file.path.clone(),
+            was_sent: true,
+            failures: Vec::new(),
+            gates: vec![Status::Error; job.gates.len()],
+            responses: BTreeMap::new(),
+        }
+    }
+
+    fn end(&mut self, status: Status, exit_code: i32, failure: Failure) {
+        (self.status, self.exit_code) = (status, exit_code);
+        self.failures.push(failure);
+    }
+}
+
+/// Shared by the workers of a run. It does not check safety: see `policy::review_safety`.
+pub struct Runner {
+    /// Give each response's fingerprint the shape of its body.
+    pub body_shapes: bool,
+    /// Go on to a file's later requests after one has failed.
+    pub continue_on_error: bool,
+    hurl: PathBuf,
+    version: Version,
+    root: PathBuf,
+    variables: Variables,
+    timeout: Duration,
+    secrets: Mutex<Secrets>,
+    scratch: TempDir,
+    scratch_files: AtomicUsize,
+}
+
+impl Runner {
+    /// `timeout` is for one file. From here on, Ctrl-C makes [`Self::run`] fail instead of ending
+    /// the program, so that no process or temporary file is left.
+    pub fn new(
+        project: &Project,
+        variables: &Variables,
+        rules: Rules,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let (hurl, version) = Installation::require()?;
+        process::catch_interrupts()?;
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let scratch = builder.prefix("entroping-").tempdir();
+        Ok(Self {
+            body_shapes: false,
+            continue_on_error: false,
+            hurl,
+            version,
+            root: project.root().into(),
+            variables: variables.clone(),
+            timeout,
+            secrets: Mutex::new(Secrets::new(rules, variables, has_raw_bodies(version))),
+            scratch: scratch
+                .map_err(|error| Diagnostic::io("write to", std::env::temp_dir(), &error))?,
+            scratch_files: AtomicUsize::new(0),
+        })
+    }
+
+    /// Runs the first job, and as many after it as suit one Hurl process. The jobs past the
+    /// returned outcomes were not started.
+    pub fn run(&self, jobs: &[&Job<'_>]) -> Result<Vec<Outcome>> {
+        let Some(first) = jobs.first() else { return Ok(Vec::new()) };
+        if let Some(mut outcome) = verdict::refusal(first, self.version) {
+            self.redact(first.file, &mut outcome);
+            return Ok(vec![outcome]);
+        }
+        let can_share = |job: &&&Job<'_>| {
+            !needs_file_root(job) && verdict::refusal(job, self.version).is_none()
+        };
+        let jobs = &jobs[..jobs.iter().take_while(can_share).count().max(1)];
+        self.run_batch(jobs).map_err(|error| match error.kind() {
+            io::ErrorKind::Interrupted => {
+                Diagnostic::new("interrupted", "requests already sent were not undone")
+            }
+            _ => Diagnostic::io("run", &self.hurl, &error),
+        })
+    }
+
+    /// Masks the secrets met so far. [`Self::run`] does so too, but later tests may bring more.
+    pub fn redact(&self, file: &TestFile, outcome: &mut Outcome) {
+        outcome.failures.iter_mut().for_each(|failure| self.secrets().redact(file, failure));
+    }
+
+    fn run_batch(&self, jobs: &[&Job<'_>]) -> io::Result<Vec<Outcome>> {
+        let copies: Vec<_> = jobs.iter().map(|job| self.inject(job)).collect();
+        let paths = copies
+            .iter()
+            .map(|copy| self.write_scratch(&copy.text))
+            .collect::<io::Result<Vec<_>>>()?;
+        let mut command = self.command();
+        if needs_file_root(jobs[0]) {
+            let directory = Path::new(&jobs[0].file.path).parent().unwrap_or(Path::new(""));
+            command.arg("--file-root").arg(self.root.join(directory));
+        }
+        command.args(self.continue_on_error.then_some("--continue-on-error"));
+        let batch = batch::run(command, &paths, self.timeout)?;
+
+        let mut replay = Replay::default();
+        let mut verdicts = Vec::new();
+        for (index, ending) in batch.endings.iter().enumerate() {
+            let error = || {
+                Message::last_about(&paths[index], &batch.stderr).unwrap_or_else(|| Message {
+                    title: "Hurl failed".into(),
+                    detail: batch
+                        .stderr
+                        .lines()
+                        .rfind(|line| line.starts_with("error: "))
+                        .map(String::from),
+                    ..Message::default()
+                })
+            };
+            let mut verdict =
+                Verdict::new(jobs[index], &copies[index], ending, error, self.timeout);
+            if let Ending::Reported(result) = ending {
+                for entry in &result.entries {
+                    if let Some(exchange) = self.secrets().learn(jobs[index].file, entry) {
+                        verdict
+                            .outcome
+                            .responses
+                            .insert(entry.request(), fingerprint::of(&exchange));
+                    }
+                }
+                verdict.ask(result, &mut replay, has_raw_bodies(self.version));
+            }
+            verdicts.push(verdict);
+        }
+        let answers = replay.judge(self)?;
+        let finished = verdicts.into_iter().zip(jobs).zip(paths);
+        Ok(finished
+            .map(|((verdict, job), execution_path)| {
+                let mut outcome = Outcome { execution_path, ..verdict.finish(&answers) };
+                self.redact(job.file, &mut outcome);
+                outcome
+            })
+            .collect())
+    }
+
+    fn inject(&self, job: &Job<'_>) -> Injected {
+        let additions = |request| {
+            let gates =
+                || job.gates.iter().enumerate().filter(move |(_, gate)| gate.covers(request));
+            let replays = |subject| {
+                gates().any(|(_, gate)| !gate.blocking && gate.assertion.subject == subject)
+            };
+            let body = if has_raw_bodies(self.version) { "rawbytes" } else { "bytes" };
+            let captures = [
+                (self.body_shapes || replays(Subject::Body))
+                    .then_some((output::BODY_CAPTURE, body)),
+                (self.version >= Version(6, 1, 0) && replays(Subject::Ip))
+                    .then_some((output::IP_CAPTURE, "ip")),
+            ];
+            Additions {
+                captures: captures
+                    .into_iter()
+                    .flatten()
+                    .map(|(name, query)| format!("{name}: {query}"))
+                    .collect(),
+                asserts: gates()
+                    .filter(|(_, gate)| gate.blocking)
+                    .map(|(index, gate)| (index, &*gate.assertion.text))
+                    .collect(),
+            }
+        };
+        Injected::new(job.file, &(0..job.file.requests.len()).map(additions).collect::<Vec<_>>())
+    }
+
+    /// Variables travel in the environment: on no command line, and on no disk.
+    fn command(&self) -> Command {
+        let mut command = version::command(&self.hurl);
+        command.current_dir(&self.root).args(["--json", "--no-color"]);
+        // The user's own Hurl configuration could change what a test means.
+        command.env("XDG_CONFIG_HOME", self.scratch.path());
+        command.envs(
+            self.variables.spelled_for_hurl().map(|(name, value)| (self.variable(name), value)),
+        );
+        command
+    }
+
+    fn variable(&self, name: &str) -> String {
+        let prefix = if self.version >= Version(7, 1, 0) { "HURL_VARIABLE_" } else { "HURL_" };
+        format!("{prefix}{name}")
+    }
+
+    fn write_scratch(&self, text: &str) -> io::Result<String> {
+        let number = self.scratch_files.fetch_add(1, Ordering::Relaxed);
+        let path = self.scratch.path().join(format!("{number}.hurl"));
+        fs::write(&path, text)?;
+        Ok(path.to_string_lossy().into())
+    }
+
+    fn secrets(&self) -> MutexGuard<'_, Secrets> {
+        self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A Hurl process has one file root, and `output: -` mixes a body into its results.
+fn needs_file_root(job: &Job<'_>) -> bool {
+    job.file.names_files || job.gates.iter().any(|gate| gate.assertion.names_files)
+}
+
+/// `bytes` fails a test whose body cannot be decoded, so `rawbytes` is used where it exists.
+fn has_raw_bodies(version: Version) -> bool {
+    version >= Version(8, 0, 0)
+}

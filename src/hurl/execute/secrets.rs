@@ -1,0 +1,178 @@
+//! Keeps what a run meets out of what it reports. The recorder's redactor decides what is secret.
+
+use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
+
+use entroping_proxy::redact::{Redacted, Redactor, Rules, is_opaque};
+use entroping_proxy::{Capture, RawBody, RawMessage};
+use regex::{Captures, Regex};
+use serde_json::{Value, json};
+
+use super::output::{Call, EntryResult, Field};
+use crate::artifact::failure::Failure;
+use crate::hurl::{TestFile, Variables};
+
+const MASK: &str = "[REDACTED]";
+/// A body's shape needs all of it.
+const MAX_BODY_BYTES: usize = 64 << 20;
+/// A failed `body contains` quotes the whole body. It is cut after masking, so never mid-secret.
+const READ_CHARACTERS: usize = 64 << 10;
+const SHOWN_CHARACTERS: usize = 400;
+
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\{\{ *([A-Za-z0-9_-]+) *\}\}").unwrap());
+static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[A-Za-z0-9_+~-]{16,}").unwrap());
+
+pub struct Secrets {
+    redactor: Redactor,
+    raw_bodies: bool,
+}
+
+impl Secrets {
+    pub fn new(rules: Rules, variables: &Variables, raw_bodies: bool) -> Self {
+        let env = variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let redactor = Redactor::new(Rules { env, max_body_bytes: MAX_BODY_BYTES, ..rules });
+        Self { redactor, raw_bodies }
+    }
+
+    /// Returns the entry's last exchange.
+    pub fn learn(&mut self, file: &TestFile, entry: &EntryResult) -> Option<Redacted> {
+        for capture in entry.own_captures() {
+            match &capture.value {
+                Value::String(text) if file.redacted_captures.contains(&capture.name) => {
+                    self.redactor.learn_secret(text)
+                }
+                Value::String(text) => self.redactor.learn(&capture.name, text),
+                value => self.redactor.learn(&capture.name, &value.to_string()),
+            }
+        }
+        let (last, redirects) = entry.calls.split_last()?;
+        for call in redirects {
+            self.exchange(call, Vec::new());
+        }
+        Some(self.exchange(last, entry.body().unwrap_or_default()))
+    }
+
+    pub fn redact(&mut self, file: &TestFile, failure: &mut Failure) {
+        let line = failure.assert.clone().unwrap_or_default();
+        let subject = subject_name(&line);
+        let mut names: Vec<_> = PLACEHOLDER
+            .captures_iter(&line)
+            .filter_map(|found| Some(found.get(1)?.as_str()))
+            .collect();
+        names.push(subject);
+        let is_cookie = line.starts_with("cookie ") && !line.contains("]\"");
+        let is_secret =
+            is_cookie || names.iter().any(|name| file.redacted_captures.contains(*name));
+
+        // `contains "HttpOnly"` names a part of a secret header, and is no secret itself.
+        let expects_value =
+            names.len() > 1 || line.contains("== ") || line.contains("!= ") || !line.contains('"');
+        for (text, may_be_secret) in
+            [(&mut failure.actual, true), (&mut failure.expected, expects_value)]
+        {
+            let Some(text) = text else { continue };
+            let value = quoted_value(text).to_owned();
+            if may_be_secret
+                && !value.is_empty()
+                && (is_secret || names.iter().any(|name| self.is_secret(name, &value)))
+            {
+                *text = text.replace(&value, MASK);
+                failure.assert = failure
+                    .assert
+                    .take()
+                    .map(|line| line.replace(&format!("\"{value}\""), &format!("\"{MASK}\"")));
+            }
+        }
+        let shows_ids = subject.to_lowercase().ends_with("id");
+        for text in
+            [&mut failure.actual, &mut failure.expected, &mut failure.detail].into_iter().flatten()
+        {
+            *text = self.mask_received(text, |word| shows_ids || line.contains(word));
+        }
+        for text in [&mut failure.assert, &mut failure.request].into_iter().flatten() {
+            *text = self.mask_source(file, text);
+        }
+    }
+
+    fn exchange(&mut self, call: &Call, body: Vec<u8>) -> Redacted {
+        let message = |fields: &[Field], body| RawMessage {
+            headers: fields
+                .iter()
+                .map(|field| (field.name.as_str(), field.value.as_str()))
+                .collect(),
+            body: RawBody { decompressed: !self.raw_bodies, ..RawBody::whole(body) },
+            ..RawMessage::default()
+        };
+        let capture = Capture {
+            started_at: SystemTime::UNIX_EPOCH,
+            duration: Duration::ZERO,
+            method: String::new(),
+            url: call.request.url.clone(),
+            version: String::new(),
+            request: message(&call.request.headers, Vec::new()),
+            response: Some((call.response.status, message(&call.response.headers, body))),
+        };
+        self.redactor.redact(capture).exchange
+    }
+
+    /// Hurl shows a value without its name, so the two are put together again.
+    fn is_secret(&mut self, name: &str, value: &str) -> bool {
+        self.redactor.category_of(name).is_some()
+            && self.redactor.holds_secret(&json!({ name: value }).to_string())
+    }
+
+    /// A random-looking word from a response may be a token that no name gives away.
+    fn mask_received(&mut self, text: &str, is_public: impl Fn(&str) -> bool) -> String {
+        let masked = self.redactor.mask(&shortened(text, READ_CHARACTERS));
+        let masked = WORD.replace_all(&masked, |found: &Captures<'_>| {
+            if is_opaque(&found[0]) && !is_public(&found[0]) {
+                MASK.into()
+            } else {
+                found[0].to_owned()
+            }
+        });
+        shortened(&masked, SHOWN_CHARACTERS)
+    }
+
+    /// `token={{token}}` and the capture `token: jsonpath …` hold no value, and stay readable.
+    fn mask_source(&mut self, file: &TestFile, line: &str) -> String {
+        let capture =
+            line.split_once(':').map(|(name, _)| name).filter(|name| file.defines.contains(*name));
+        let mut done = capture.map_or(0, str::len);
+        let mut masked = line[..done].to_owned();
+        for placeholder in PLACEHOLDER.find_iter(line).filter(move |found| found.start() >= done) {
+            masked += &self.redactor.mask(&line[done..placeholder.start()]);
+            masked += placeholder.as_str();
+            done = placeholder.end();
+        }
+        shortened(&(masked + &self.redactor.mask(&line[done..])), SHOWN_CHARACTERS)
+    }
+}
+
+/// `access_token` in `jsonpath "$.data.access_token" exists`; `ETag` in `ETag: "1"`.
+fn subject_name(line: &str) -> &str {
+    let first_word = line.split(' ').next().unwrap_or_default();
+    let subject =
+        first_word.strip_suffix(':').or_else(|| line.split('"').nth(1)).unwrap_or_default();
+    let mut words = subject.rsplit(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
+    let is_name =
+        |word: &&str| word.contains(char::is_alphabetic) && !["text", "value"].contains(word);
+    words.find(is_name).unwrap_or_default()
+}
+
+/// `abc` in `string <abc>`, and nothing in `none`. A header's value stands bare.
+fn quoted_value(text: &str) -> &str {
+    match text.split_once(" <").and_then(|(_, rest)| rest.strip_suffix('>')) {
+        Some(value) => value,
+        None if ["none", "something", "string", "null"].contains(&text) => "",
+        None => text,
+    }
+}
+
+fn shortened(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}

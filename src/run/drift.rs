@@ -1,0 +1,403 @@
+//! Compares a run, and the recorded dependency calls, with what was reviewed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use crate::artifact::drift::{
+    BASELINE_PATH, Baseline, BaselineTest, CANDIDATE_PATH, DEPENDENCY_BASELINE_PATH,
+    DependencyBaseline, DependencyRoute, DriftFinding, DriftReport, DriftSummary, Severity,
+};
+use crate::artifact::run::{Fingerprint, RunReport, Status, TestRow};
+use crate::artifact::{self};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::hurl::Outcome;
+use crate::project::{ChangeSet, Project};
+use crate::traffic::{NoiseDetector, Route, Store, Target};
+
+/// A slowdown counts when it passes both.
+const SLOWER_BY_MS: u64 = 100;
+const SLOWER_BY_PERCENT: u64 = 25;
+
+pub struct Baselines {
+    tests: Option<BTreeMap<String, BaselineTest>>,
+    /// The reviewed routes, and the recorded ones.
+    routes: Option<(BTreeSet<DependencyRoute>, BTreeSet<DependencyRoute>)>,
+}
+
+/// A test as a baseline would keep it.
+pub fn observe(row: &TestRow, mut last_attempt: Outcome) -> BaselineTest {
+    last_attempt.responses.pop_last();
+    BaselineTest {
+        path: row.path.clone(),
+        status: row.status,
+        exit_code: row.exit_code,
+        duration_ms: Some(last_attempt.duration_ms),
+        rule_ids: row.rule_ids.clone(),
+        response: row.response.clone(),
+        earlier_responses: last_attempt
+            .responses
+            .into_iter()
+            .map(|(index, response)| (index + 1, response))
+            .collect(),
+    }
+}
+
+/// Returns the number of tests in it.
+pub fn promote_baseline(project: &Project, candidate: &str, output: &str) -> Result<usize> {
+    let baseline: Baseline = artifact::load(project, candidate)?;
+    if let Some(test) = baseline.tests.iter().find(|test| test.status != Status::Passed) {
+        return Err(Diagnostic::new(
+            format!("{candidate} records that {} did not pass", test.path),
+            "get a candidate from a passing `entroping run --report drift`",
+        ));
+    }
+    let mut changes = ChangeSet::default();
+    changes.write(output, artifact::to_json(&baseline));
+    changes.apply(project).map(|()| baseline.tests.len())
+}
+
+impl Baselines {
+    pub fn load(project: &Project) -> Result<Self> {
+        let baseline: Option<Baseline> = artifact::load_if_present(project, BASELINE_PATH)?;
+        let reviewed: Option<DependencyBaseline> =
+            artifact::load_if_present(project, DEPENDENCY_BASELINE_PATH)?;
+        Ok(Self {
+            tests: baseline.map(|baseline| {
+                baseline.tests.into_iter().map(|test| (test.path.clone(), test)).collect()
+            }),
+            routes: reviewed
+                .map(|reviewed| {
+                    let reviewed = reviewed_routes(reviewed)?;
+                    recorded_routes(project, &reviewed).map(|recorded| (reviewed, recorded))
+                })
+                .transpose()?,
+        })
+    }
+
+    pub fn compare(
+        &self,
+        project: &Project,
+        report: &RunReport,
+        current: &[BaselineTest],
+    ) -> DriftReport {
+        let mut findings = Findings::default();
+        match &self.tests {
+            Some(baseline) => findings.tests(project, baseline, current),
+            None => {
+                findings.path = "*".into();
+                let message = format!(
+                    "there is no baseline; review {CANDIDATE_PATH} from a passing `--report drift` run, then use `entroping report promote-drift-baseline`"
+                );
+                findings.add(
+                    "missing_baseline",
+                    Severity::Warning,
+                    message,
+                    json!({}),
+                    json!({"tests": current.len()}),
+                );
+            }
+        }
+        let mut baseline_path = BASELINE_PATH.to_owned();
+        if let Some((reviewed, recorded)) = &self.routes {
+            baseline_path += &format!("; dependency={DEPENDENCY_BASELINE_PATH}");
+            findings.routes(reviewed, recorded);
+        }
+        DriftReport {
+            project: report.project.clone(),
+            environment: report.environment.clone(),
+            generated_at: report.generated_at.clone(),
+            baseline_path,
+            summary: DriftSummary {
+                baseline_tests: self.tests.as_ref().map_or(0, BTreeMap::len),
+                current_tests: current.len(),
+                findings: findings.list.len(),
+                drifted: findings.list.len(),
+                missing_baseline: self.tests.is_none(),
+            },
+            findings: findings.list,
+        }
+    }
+
+    /// Tests that this run did not select keep their reviewed entries.
+    pub fn candidate(
+        self,
+        project: &Project,
+        report: &RunReport,
+        current: Vec<BaselineTest>,
+    ) -> Baseline {
+        let mut tests = self.tests.unwrap_or_default();
+        tests.retain(|path, _| project.path(path).is_file());
+        tests.extend(current.into_iter().map(|test| (test.path.clone(), test)));
+        Baseline {
+            project: report.project.clone(),
+            environment: report.environment.clone(),
+            tests: tests.into_values().collect(),
+        }
+    }
+}
+
+fn reviewed_routes(baseline: DependencyBaseline) -> Result<BTreeSet<DependencyRoute>> {
+    let normalized = |(route, number): (DependencyRoute, usize)| {
+        if !route.path_template.starts_with('/') || route.path_template.contains(['?', '#', '\\']) {
+            return Err(Diagnostic::new(
+                format!(
+                    "route {number} of {DEPENDENCY_BASELINE_PATH} has an invalid `path_template`"
+                ),
+                "give a path such as /charges/{id}, with no query",
+            ));
+        }
+        Ok(DependencyRoute {
+            destination_host: route.destination_host.trim().to_lowercase(),
+            method: route.method.trim().to_uppercase(),
+            path_template: route.path_template,
+        })
+    };
+    baseline.routes.into_iter().zip(1..).map(normalized).collect()
+}
+
+/// The dependencies' routes as `map` shows them, and the target's if the baseline names its host.
+fn recorded_routes(
+    project: &Project,
+    reviewed: &BTreeSet<DependencyRoute>,
+) -> Result<BTreeSet<DependencyRoute>> {
+    let mut routes = BTreeSet::new();
+    let Some(store) = Store::open_if_present(project)? else { return Ok(routes) };
+    let hosts: BTreeSet<_> = reviewed.iter().map(|route| &route.destination_host).collect();
+    for session in store.sessions()? {
+        let Some(target) = Target::find(session.target.as_deref(), &store.calls(&session)?) else {
+            continue;
+        };
+        let mut noise = NoiseDetector::default();
+        store.exchanges(
+            &session,
+            |_| true,
+            |exchange| {
+                let Route { host, method, template } = Route::of(&exchange.call);
+                if noise.observe(&exchange).is_none()
+                    && (!target.serves(&exchange.call) || hosts.contains(&host))
+                {
+                    routes.insert(DependencyRoute {
+                        destination_host: host,
+                        method,
+                        path_template: template,
+                    });
+                }
+                Ok(())
+            },
+        )?;
+    }
+    Ok(routes)
+}
+
+#[derive(Default)]
+struct Findings {
+    list: Vec<DriftFinding>,
+    /// What the next findings are about.
+    path: String,
+}
+
+impl Findings {
+    fn add(
+        &mut self,
+        kind: &str,
+        severity: Severity,
+        message: String,
+        baseline: Value,
+        current: Value,
+    ) {
+        let [baseline, current] =
+            [baseline, current].map(|side| serde_json::from_value(side).unwrap_or_default());
+        self.list.push(DriftFinding {
+            kind: kind.into(),
+            severity,
+            path: self.path.clone(),
+            message,
+            baseline,
+            current,
+        });
+    }
+
+    fn tests(
+        &mut self,
+        project: &Project,
+        baseline: &BTreeMap<String, BaselineTest>,
+        current: &[BaselineTest],
+    ) {
+        for (path, old) in baseline {
+            self.path = path.clone();
+            match current.binary_search_by_key(&path, |test| &test.path) {
+                Ok(index) => self.test(old, &current[index]),
+                Err(_) if project.path(path).is_file() => {}
+                Err(_) => self.add(
+                    "missing_current_test",
+                    Severity::Error,
+                    "the test no longer exists".into(),
+                    result(old),
+                    json!({}),
+                ),
+            }
+        }
+        for new in current.iter().filter(|test| !baseline.contains_key(&test.path)) {
+            self.path = new.path.clone();
+            self.add(
+                "new_current_test",
+                Severity::Info,
+                "the test is not in the baseline".into(),
+                json!({}),
+                result(new),
+            );
+        }
+    }
+
+    fn test(&mut self, old: &BaselineTest, new: &BaselineTest) {
+        if (old.status, old.exit_code) != (new.status, new.exit_code) {
+            let message = format!("the result went from {} to {}", old.status, new.status);
+            self.add("result_changed", Severity::Error, message, result(old), result(new));
+        }
+        if old.rule_ids != new.rule_ids {
+            let message =
+                format!("the gates changed: {}", difference(&old.rule_ids, &new.rule_ids));
+            self.add(
+                "assertions_changed",
+                Severity::Warning,
+                message,
+                json!({"rule_ids": old.rule_ids}),
+                json!({"rule_ids": new.rule_ids}),
+            );
+        }
+        if let Some((before, now)) = old.duration_ms.zip(new.duration_ms) {
+            let increase = now.saturating_sub(before);
+            let percent = increase.saturating_mul(100) / before.max(1);
+            if increase >= SLOWER_BY_MS && percent >= SLOWER_BY_PERCENT {
+                let current = json!({"duration_ms": now, "increase_ms": increase, "increase_percent": percent});
+                self.add(
+                    "latency_regressed",
+                    Severity::Warning,
+                    format!("it took {now} ms, up from {before} ms"),
+                    json!({"duration_ms": before}),
+                    current,
+                );
+            }
+        }
+        // A test that stopped early has another request's response in the last place.
+        let stopped_early = new.status != Status::Passed
+            && new.earlier_responses.len() < old.earlier_responses.len();
+        let mut unpaired = new.response.as_ref().filter(|_| stopped_early);
+        for (number, response) in &old.earlier_responses {
+            let current = new.earlier_responses.get(number).or_else(|| unpaired.take());
+            self.response(&format!("request {number}: "), response, current);
+        }
+        if let Some(response) = &old.response {
+            self.response("", response, new.response.as_ref().filter(|_| !stopped_early));
+        }
+    }
+
+    fn response(&mut self, prefix: &str, old: &Fingerprint, new: Option<&Fingerprint>) {
+        let Some(new) = new else {
+            let headers: Vec<_> =
+                old.headers.iter().map(|(name, value)| format!("{name}: {value}")).collect();
+            let baseline = json!({"response_status_code": old.status_code, "response_headers": headers, "response_body_shape": old.body_shape});
+            return self.add(
+                "response_snapshot_missing",
+                Severity::Warning,
+                format!("{prefix}there was no response to compare"),
+                baseline,
+                json!({}),
+            );
+        };
+        if let Some((before, now)) =
+            old.status_code.zip(new.status_code).filter(|(before, now)| before != now)
+        {
+            let message = format!("{prefix}the status went from {before} to {now}");
+            self.add(
+                "response_status_changed",
+                Severity::Error,
+                message,
+                json!({"response_status_code": before}),
+                json!({"response_status_code": now}),
+            );
+        }
+        for name in old.headers.keys().chain(new.headers.keys()).collect::<BTreeSet<_>>() {
+            let (before, now) = (old.headers.get(name), new.headers.get(name));
+            if before != now {
+                let [from, to] = [before, now].map(|value| value.map_or("nothing", String::as_str));
+                let message = format!("{prefix}{name} went from {from} to {to}");
+                self.add(
+                    "response_header_changed",
+                    Severity::Warning,
+                    message,
+                    json!({"header": name, "value": before}),
+                    json!({"header": name, "value": now}),
+                );
+            }
+        }
+        let [before, now] =
+            [old, new].map(|response| response.body_shape.iter().collect::<BTreeSet<_>>());
+        // Hurl hands over no body once the status has failed.
+        let was_read = !now.is_empty() || old.status_code == new.status_code;
+        if !before.is_empty() && was_read && before != now {
+            let message = format!(
+                "{prefix}the body's shape changed: {}",
+                difference(&old.body_shape, &new.body_shape)
+            );
+            self.add(
+                "response_body_shape_changed",
+                Severity::Warning,
+                message,
+                json!({"body_shape": old.body_shape}),
+                json!({"body_shape": new.body_shape}),
+            );
+        }
+    }
+
+    fn routes(
+        &mut self,
+        reviewed: &BTreeSet<DependencyRoute>,
+        recorded: &BTreeSet<DependencyRoute>,
+    ) {
+        let path = |route: &DependencyRoute| {
+            format!(
+                "dependency:{} {} {}",
+                route.destination_host, route.method, route.path_template
+            )
+        };
+        for route in reviewed.difference(recorded) {
+            self.path = path(route);
+            self.add(
+                "missing_dependency_route",
+                Severity::Warning,
+                "this reviewed route is not in the recording".into(),
+                json!(route),
+                json!({}),
+            );
+        }
+        for route in recorded.difference(reviewed) {
+            self.path = path(route);
+            self.add(
+                "new_dependency_route",
+                Severity::Warning,
+                "this recorded route is not in the baseline".into(),
+                json!({}),
+                json!(route),
+            );
+        }
+    }
+}
+
+fn result(test: &BaselineTest) -> Value {
+    json!({"status": test.status, "exit_code": test.exit_code, "rule_ids": test.rule_ids})
+}
+
+/// The first few items that went and came.
+fn difference(old: &[String], new: &[String]) -> String {
+    const SHOWN: usize = 6;
+    let [old, new] = [old, new].map(BTreeSet::from_iter);
+    let went = old.difference(&new).map(|item| format!("-{item}"));
+    let changes: Vec<_> = went.chain(new.difference(&old).map(|item| format!("+{item}"))).collect();
+    match changes.len() {
+        0 => "their order".into(),
+        1..=SHOWN => changes.join(", "),
+        more => format!("{} and {} more", changes[..SHOWN].join(", "), more - SHOWN),
+    }
+}

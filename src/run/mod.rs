@@ -1,0 +1,275 @@
+//! `run`: select tests, plan them under the policy, execute the plan and write what happened.
+
+mod drift;
+mod journal;
+mod plan;
+mod request;
+mod rows;
+mod schedule;
+mod selection;
+mod suite;
+
+use std::time::{Duration, Instant};
+
+pub use drift::promote_baseline;
+pub use plan::Plan;
+pub use request::{ReportFormat, Request, Selector, Shard, TagExpression};
+pub use selection::Selection;
+pub use suite::suite_names;
+
+use self::drift::Baselines;
+use self::journal::Journal;
+use self::schedule::Limits;
+use crate::artifact::drift::{BaselineTest, CANDIDATE_PATH, DRIFT_REPORT_PATH, DriftReport};
+use crate::artifact::events::Event;
+use crate::artifact::run::{
+    HTML_REPORT_PATH, JSON_REPORT_PATH, JUNIT_REPORT_PATH, LATEST_RUN_PATH, RunReport, Status,
+    Summary, TestRow,
+};
+use crate::artifact::{self, html, junit};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::hurl::Runner;
+use crate::policy::Policy;
+use crate::process;
+use crate::project::{ChangeSet, Project};
+
+/// Follows a run as it happens.
+pub trait Observer {
+    fn planned(&mut self, plan: &Plan<'_>);
+    fn finished(&mut self, row: &TestRow);
+}
+
+pub enum Conclusion {
+    NoMatch(Diagnostic),
+    Finished(Box<Finished>),
+}
+
+pub struct Finished {
+    pub report: RunReport,
+    pub drift: Option<DriftReport>,
+    /// The reports that were asked for and written.
+    pub written: Vec<&'static str>,
+    /// No test failed, and no drift was found that `--drift-check` forbids.
+    pub passed: bool,
+}
+
+pub fn run(
+    project: &Project,
+    request: &Request,
+    observer: &mut dyn Observer,
+) -> Result<Conclusion> {
+    let started = Instant::now();
+    // Outside a project there is nowhere to keep a log.
+    let source = Policy::source(project)?;
+    let mut journal = Journal::begin(project)?;
+    let filters = request.filters();
+    journal.record(Event::RunStarted {
+        environment: request.environment_name(),
+        tag_filters: filters.tag_filters,
+        tag_expression: filters.tag_expression,
+        operation_ids: filters.operation_ids,
+        changed_from: filters.changed_from,
+        report_formats: request.report_names(),
+        parallel: request.parallel,
+        fail_fast: request.fail_fast,
+        drift_check: request.drift_check,
+    })?;
+    let conclusion = Policy::from_file(project, &source).and_then(|policy| {
+        let selection = Selection::of(project, request)?;
+        let plan = Plan::new(project, request, &policy, &selection)?;
+        Execution { project, plan: &plan, journal: &mut journal, observer }.conclude()
+    });
+    let (status, exit_code, rows) = match &conclusion {
+        Ok(Conclusion::NoMatch(_)) => ("no_match", None, &[][..]),
+        Ok(Conclusion::Finished(run)) => {
+            let is_blocked = run.report.tests.iter().any(|row| row.status == Status::Blocked);
+            let status = if is_blocked {
+                "blocked"
+            } else if run.passed {
+                "passed"
+            } else {
+                "failed"
+            };
+            (status, Some(u8::from(!run.passed)), &run.report.tests[..])
+        }
+        Err(error) => {
+            let error_type = if process::is_interrupted() { "Interrupted" } else { "RunError" };
+            journal.record(Event::RunError { error_type, message: error.to_string() })?;
+            ("error", Some(1), &[][..])
+        }
+    };
+    let Summary { total, passed, failed, .. } = Summary::of(rows, rows.len(), false);
+    let duration_ms = started.elapsed().as_millis() as u64;
+    journal.record(Event::RunCompleted {
+        status,
+        exit_code,
+        duration_ms,
+        total,
+        passed,
+        failed,
+    })?;
+    conclusion
+}
+
+/// Adds the report in each of these formats to `changes`, and gives their paths.
+pub fn stage_reports(
+    report: &RunReport,
+    formats: impl Iterator<Item = ReportFormat>,
+    changes: &mut ChangeSet,
+) -> Vec<&'static str> {
+    let stage = |format| {
+        let (path, text) = match format {
+            ReportFormat::Json => (JSON_REPORT_PATH, artifact::to_json(report)),
+            ReportFormat::Junit => (JUNIT_REPORT_PATH, junit::render(report)),
+            ReportFormat::Html => (HTML_REPORT_PATH, html::render(report)),
+            ReportFormat::Drift => return None,
+        };
+        changes.write(path, text);
+        Some(path)
+    };
+    formats.filter_map(stage).collect()
+}
+
+struct Execution<'a> {
+    project: &'a Project,
+    plan: &'a Plan<'a>,
+    journal: &'a mut Journal,
+    observer: &'a mut dyn Observer,
+}
+
+impl Execution<'_> {
+    fn conclude(mut self) -> Result<Conclusion> {
+        let Self { project, plan, .. } = self;
+        if let Some(reason) = plan.no_match() {
+            let discovered_count = plan.selection.discovered;
+            let message = &reason.to_string();
+            self.journal.record(Event::SelectionNoMatch {
+                message,
+                selected_count: 0,
+                skipped_count: discovered_count,
+                discovered_count,
+            })?;
+            return Ok(Conclusion::NoMatch(reason));
+        }
+        for test in &plan.tests {
+            let (path, metadata) = (&test.file.path, &test.file.metadata);
+            let operation_id = metadata.get("operation_id");
+            self.journal.record(Event::TestSelected {
+                path,
+                tags: &metadata.tags,
+                operation_id,
+                rule_ids: test.rule_ids(),
+            })?;
+        }
+        // All that can be known to fail later is refused before a request is sent.
+        for path in plan.request.reports.iter().flat_map(|format| format.paths()) {
+            project.writable(path)?;
+        }
+        let timeout_ms = plan.policy.settings.timeout.get();
+        let blocked: Vec<_> =
+            plan.tests.iter().filter_map(|test| rows::blocked(test, timeout_ms)).collect();
+        if !blocked.is_empty() {
+            blocked.iter().try_for_each(|row| self.journal.record_result(row))?;
+            return self.publish(blocked, None);
+        }
+        plan.require_variables()?;
+        let baselines = plan.request.wants_drift().then(|| Baselines::load(project)).transpose()?;
+        let (rows, observed) = self.execute()?.into_iter().unzip();
+        self.publish(rows, baselines.map(|baselines| (baselines, observed)))
+    }
+
+    /// In path order.
+    fn execute(&mut self) -> Result<Vec<(TestRow, BaselineTest)>> {
+        let Plan { request, policy, tests, variables, .. } = self.plan;
+        let timeout_ms = policy.settings.timeout.get();
+        let mut runner = Runner::new(
+            self.project,
+            variables,
+            policy.redaction_rules(),
+            Duration::from_millis(timeout_ms),
+        )?;
+        runner.body_shapes = request.wants_drift();
+        self.observer.planned(self.plan);
+
+        let jobs: Vec<_> = tests.iter().map(|test| test.job()).collect();
+        let limits = Limits {
+            workers: self.plan.workers(),
+            retries: policy.settings.retry as usize,
+            fail_fast: request.fail_fast,
+        };
+        let mut finished = Vec::new();
+        schedule::run(&runner, &jobs, &limits, |index, attempts| {
+            let row = rows::executed(&tests[index], timeout_ms, &attempts);
+            finished.push((index, attempts));
+            self.observer.finished(&row);
+            self.journal.record_result(&row)
+        })?;
+        finished.sort_by_key(|(index, _)| *index);
+        let conclude = |(index, mut attempts): (usize, Vec<_>)| {
+            let test: &plan::Planned<'_> = &tests[index];
+            // A later test may have shown that a value in this one's failure is a secret.
+            runner.redact(test.file, attempts.last_mut()?);
+            let row = rows::executed(test, timeout_ms, &attempts);
+            let observed = drift::observe(&row, attempts.pop()?);
+            Some((row, observed))
+        };
+        Ok(finished.into_iter().filter_map(conclude).collect())
+    }
+
+    fn publish(
+        self,
+        tests: Vec<TestRow>,
+        drift: Option<(Baselines, Vec<BaselineTest>)>,
+    ) -> Result<Conclusion> {
+        let Plan { request, policy, selection, .. } = self.plan;
+        let report = RunReport {
+            project: policy.project.clone(),
+            environment: request.environment_name().into(),
+            generated_at: artifact::now(),
+            summary: Summary::of(&tests, selection.files.len(), request.fail_fast),
+            tests,
+            shard: selection.shard.clone(),
+        };
+        let mut changes = ChangeSet::default();
+        changes.write(LATEST_RUN_PATH, artifact::to_json(&report));
+        let mut written = stage_reports(&report, request.reports.iter().copied(), &mut changes);
+        let drift = drift.map(|(baselines, observed)| {
+            let found = baselines.compare(self.project, &report, &observed);
+            if request.reports.contains(&ReportFormat::Drift) {
+                changes.write(DRIFT_REPORT_PATH, artifact::to_json(&found));
+                written.push(DRIFT_REPORT_PATH);
+                if report.summary.failed == 0 {
+                    changes.write(
+                        CANDIDATE_PATH,
+                        artifact::to_json(&baselines.candidate(self.project, &report, observed)),
+                    );
+                    written.push(CANDIDATE_PATH);
+                } else {
+                    // An older candidate could be promoted in the belief that it came from this run.
+                    changes.remove(CANDIDATE_PATH);
+                }
+            }
+            found
+        });
+        changes.apply(self.project)?;
+        for &path in [LATEST_RUN_PATH].iter().chain(&written) {
+            self.journal
+                .record(Event::ArtifactWritten { path, artifact_type: artifact_type(path) })?;
+        }
+        let has_drifted =
+            request.drift_check && drift.as_ref().is_some_and(|drift| !drift.findings.is_empty());
+        let passed = report.summary.failed == 0 && !has_drifted;
+        Ok(Conclusion::Finished(Box::new(Finished { report, drift, written, passed })))
+    }
+}
+
+fn artifact_type(path: &str) -> &'static str {
+    match path {
+        JSON_REPORT_PATH => "json-report",
+        JUNIT_REPORT_PATH => "junit-report",
+        HTML_REPORT_PATH => "html-report",
+        DRIFT_REPORT_PATH => "drift-report",
+        CANDIDATE_PATH => "drift-baseline-candidate",
+        _ => "latest-run",
+    }
+}

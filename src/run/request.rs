@@ -1,0 +1,185 @@
+//! What the user asked for, by flags or by a suite.
+
+use std::collections::BTreeSet;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::artifact::drift::{CANDIDATE_PATH, DRIFT_REPORT_PATH};
+use crate::artifact::run::{
+    self, HTML_REPORT_PATH, JSON_REPORT_PATH, JUNIT_REPORT_PATH, LATEST_RUN_PATH, RunReport, Safety,
+};
+use crate::artifact::{self, plan};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::policy::{Expression, Tag};
+use crate::project::Project;
+
+/// How reports name a run without `--env`.
+const NO_ENVIRONMENT: &str = "default";
+
+#[derive(Default)]
+pub struct Request {
+    pub suite: Option<String>,
+    pub environment: Option<String>,
+    pub selector: Selector,
+    /// A test needs any one of these.
+    pub tags: Vec<String>,
+    pub tag_expression: Option<TagExpression>,
+    pub operation_ids: Vec<String>,
+    pub shard: Option<Shard>,
+    pub reports: BTreeSet<ReportFormat>,
+    pub parallel: bool,
+    pub fail_fast: bool,
+    pub drift_check: bool,
+    /// An empty selection is a failure.
+    pub ci: bool,
+    pub protected: bool,
+    pub safety: Option<Safety>,
+}
+
+/// The files among which tags and operation ids choose.
+#[derive(Default)]
+pub enum Selector {
+    #[default]
+    All,
+    Paths(Vec<globset::GlobMatcher>),
+    ChangedFrom(String),
+    Failed(BTreeSet<String>),
+}
+
+#[derive(
+    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, Deserialize, Serialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum ReportFormat {
+    #[serde(alias = "JSON")]
+    Json,
+    #[serde(alias = "JUnit", alias = "JUNIT")]
+    Junit,
+    #[serde(alias = "HTML")]
+    Html,
+    Drift,
+}
+
+impl ReportFormat {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Json => "json",
+            Self::Junit => "junit",
+            Self::Html => "html",
+            Self::Drift => "drift",
+        }
+    }
+
+    pub fn paths(self) -> &'static [&'static str] {
+        match self {
+            Self::Json => &[JSON_REPORT_PATH],
+            Self::Junit => &[JUNIT_REPORT_PATH],
+            Self::Html => &[HTML_REPORT_PATH],
+            Self::Drift => &[DRIFT_REPORT_PATH, CANDIDATE_PATH],
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct TagExpression {
+    text: String,
+    pub(super) tree: Expression<Tag>,
+}
+
+impl FromStr for TagExpression {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let tree = Expression::parse(text).map_err(|error| {
+            format!("expected {} at character {}", error.expected, error.offset + 1)
+        })?;
+        Ok(Self { text: text.into(), tree })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Shard {
+    /// From 1.
+    pub index: usize,
+    pub total: usize,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, total)| index.parse().ok().zip(total.parse().ok()));
+        let shard = numbers.map(|(index, total)| Self { index, total });
+        shard
+            .filter(|shard| (1..=shard.total).contains(&shard.index))
+            .ok_or("write I/N with I from 1 to N, such as 2/4")
+    }
+}
+
+impl Request {
+    /// Narrows it to the tests that did not pass last time, in that run's environment by default.
+    pub fn rerun_failures(&mut self, project: &Project) -> Result<()> {
+        // Either may be missing, and the report is left over when the last run did not ask for it.
+        let mut reports = Vec::<RunReport>::new();
+        for path in [LATEST_RUN_PATH, JSON_REPORT_PATH] {
+            reports.extend(artifact::load_if_present(project, path)?);
+        }
+        let report = reports
+            .into_iter()
+            .max_by_key(|report| report.generated_at.parse::<jiff::Timestamp>().ok());
+        let report = report.ok_or_else(|| {
+            Diagnostic::new(
+                "there is no earlier run to take failures from",
+                "use `entroping run` first",
+            )
+        })?;
+        let failed = report.tests.iter().filter(|row| row.status != run::Status::Passed);
+        let failed: BTreeSet<_> = failed.map(|row| row.path.clone()).collect();
+        if failed.is_empty() {
+            return Err(Diagnostic::new(
+                "the latest run has no failures",
+                "leave out --rerun-failures",
+            ));
+        }
+        self.selector = Selector::Failed(failed);
+        if self.environment.is_none()
+            && (report.environment != NO_ENVIRONMENT || project.path("envs/default.env").exists())
+        {
+            self.environment = Some(report.environment);
+        }
+        Ok(())
+    }
+
+    pub fn environment_name(&self) -> &str {
+        self.environment.as_deref().unwrap_or(NO_ENVIRONMENT)
+    }
+
+    pub(super) fn wants_drift(&self) -> bool {
+        self.drift_check || self.reports.contains(&ReportFormat::Drift)
+    }
+
+    pub(super) fn report_names(&self) -> Vec<String> {
+        self.reports.iter().map(|format| format.name().into()).collect()
+    }
+
+    pub(super) fn filters(&self) -> plan::Filters {
+        plan::Filters {
+            tag_filters: self.tags.clone(),
+            tag_expression: self.tag_expression.as_ref().map(|expression| expression.text.clone()),
+            operation_ids: self.operation_ids.clone(),
+            changed_from: match &self.selector {
+                Selector::ChangedFrom(reference) => Some(reference.clone()),
+                _ => None,
+            },
+            selection_label: match (&self.suite, &self.selector) {
+                (Some(name), _) => Some(format!("suite '{name}'")),
+                (None, Selector::Failed(_)) => Some("failures of the latest run".into()),
+                _ => None,
+            },
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! A test's row in the run report.
+
+use super::plan::Planned;
+use crate::artifact::failure::Failure;
+use crate::artifact::run::{Attempt, GateResult, Retry, Status, TestRow};
+use crate::hurl::Outcome;
+
+const MAX_STDERR_BYTES: usize = 64 << 10;
+/// What Hurl exits with when an assert fails.
+const FAILED_ASSERT: i32 = 4;
+
+/// The last attempt decides.
+pub fn executed(test: &Planned<'_>, timeout_ms: u64, attempts: &[Outcome]) -> TestRow {
+    let row = test.blank_row(timeout_ms);
+    let Some(last) = attempts.last() else { return row };
+    let evidence = attempts.iter().zip(1..).map(|(outcome, attempt)| Attempt {
+        attempt,
+        status: outcome.status,
+        exit_code: outcome.exit_code,
+        duration_ms: outcome.duration_ms,
+        stdout_truncated: false,
+        stderr_truncated: stderr(&outcome.failures).1,
+    });
+    TestRow {
+        execution_path: last.execution_path.clone(),
+        status: last.status,
+        exit_code: last.exit_code,
+        duration_ms: attempts.iter().map(|outcome| outcome.duration_ms).sum(),
+        stderr: stderr(&last.failures).0,
+        retry: Retry {
+            retry_count: attempts.len() - 1,
+            unstable: attempts.iter().any(|outcome| {
+                (outcome.status, outcome.exit_code) != (last.status, last.exit_code)
+            }),
+            attempts: evidence.collect(),
+        },
+        gate_results: gate_results(test, last.gates.iter().copied(), last.exit_code),
+        response: last.responses.values().next_back().cloned(),
+        ..row
+    }
+}
+
+/// `None` if the test may run.
+pub fn blocked(test: &Planned<'_>, timeout_ms: u64) -> Option<TestRow> {
+    let reason = test.blocked_reason()?;
+    let row = test.blank_row(timeout_ms);
+    let methods = row.safety.as_ref().map_or(&[][..], |safety| &safety.methods);
+    let request = test.file.requests.iter().find(|request| methods.contains(&request.method));
+    let failure = Failure {
+        title: "Blocked".into(),
+        path: row.path.clone(),
+        line: request.map_or(1, |request| request.line),
+        detail: Some(reason.into()),
+        ..Failure::default()
+    };
+    Some(TestRow {
+        status: Status::Blocked,
+        exit_code: 1,
+        stderr: failure.to_string(),
+        gate_results: gate_results(test, std::iter::repeat(Status::Blocked), 1),
+        ..row
+    })
+}
+
+fn gate_results(
+    test: &Planned<'_>,
+    results: impl Iterator<Item = Status>,
+    test_code: i32,
+) -> Vec<GateResult> {
+    let results = test.gates.iter().zip(results).map(|(found, result)| GateResult {
+        rule_id: found.gate.id.clone(),
+        enforcement: found.gate.enforcement,
+        result,
+        exit_code: match result {
+            Status::Passed => 0,
+            Status::Failed => FAILED_ASSERT,
+            _ => test_code.max(1),
+        },
+    });
+    results.collect()
+}
+
+/// Errors first, and whether any had to be left out.
+fn stderr(failures: &[Failure]) -> (String, bool) {
+    let (warnings, errors): (Vec<_>, Vec<_>) =
+        failures.iter().partition(|failure| failure.is_warning);
+    let mut text = String::new();
+    for failure in errors.into_iter().chain(warnings).map(Failure::to_string) {
+        if text.len() + failure.len() >= MAX_STDERR_BYTES {
+            return (text, true);
+        }
+        text += if text.is_empty() { "" } else { "\n" };
+        text += &failure;
+    }
+    (text, false)
+}

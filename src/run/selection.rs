@@ -1,0 +1,116 @@
+//! Which tests a request means.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+
+use globset::GlobMatcher;
+use sha2::{Digest, Sha256};
+
+use super::request::{Request, Selector};
+use crate::artifact::run::ShardStamp;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::hurl::{self, TESTS_DIRECTORY, TestFile};
+use crate::process;
+use crate::project::Project;
+
+pub struct Selection {
+    /// Sorted by path.
+    pub files: Vec<TestFile>,
+    pub discovered: usize,
+    /// Before it was split into shards.
+    pub matched: usize,
+    pub shard: Option<ShardStamp>,
+}
+
+impl Selection {
+    pub fn of(project: &Project, request: &Request) -> Result<Self> {
+        let mut paths = match &request.selector {
+            Selector::Paths(globs) => matching(project, globs)?,
+            _ => hurl::discover(project, TESTS_DIRECTORY)?,
+        };
+        let mut discovered = paths.len();
+        match &request.selector {
+            Selector::ChangedFrom(reference) => {
+                let changed = changed_files(project, reference)?;
+                paths.retain(|path| changed.contains(path));
+            }
+            // A suite may have run files from outside `tests/`.
+            Selector::Failed(failed) => {
+                let is_test = |path: &&String| {
+                    path.ends_with(".hurl")
+                        && project.writable(path).is_ok_and(|path| path.is_file())
+                };
+                paths = failed.iter().filter(is_test).cloned().collect();
+                discovered = discovered.max(paths.len());
+            }
+            Selector::All | Selector::Paths(_) => {}
+        }
+        let mut files = Vec::new();
+        for path in &paths {
+            files.extend(
+                Some(TestFile::load(project, path)?).filter(|file| is_wanted(file, request)),
+            );
+        }
+        let matched = files.len();
+        let shard = request.shard.map(|shard| {
+            let paths: Vec<_> = files.iter().map(|file| file.path.as_str()).collect();
+            let selection_sha256 = hex::encode(Sha256::digest(paths.join("\n")));
+            // Dealt in turn, so that a directory of slow tests is spread over the machines.
+            files = files.drain(..).skip(shard.index - 1).step_by(shard.total).collect();
+            ShardStamp { index: shard.index, total: shard.total, selection_sha256 }
+        });
+        Ok(Self { files, discovered, matched, shard })
+    }
+}
+
+fn is_wanted(file: &TestFile, request: &Request) -> bool {
+    let has_tag = |tag: &String| file.metadata.tags.contains(tag);
+    let operation = file.metadata.get("operation_id");
+    (request.tags.is_empty() || request.tags.iter().any(has_tag))
+        && request
+            .tag_expression
+            .as_ref()
+            .is_none_or(|expression| expression.tree.holds(&|tag| has_tag(&tag.0)))
+        && (request.operation_ids.is_empty()
+            || operation.is_some_and(|id| request.operation_ids.contains(id)))
+}
+
+/// A glob selects the files that it matches, and all that is under the directories that it matches.
+fn matching(project: &Project, globs: &[GlobMatcher]) -> Result<Vec<String>> {
+    let mut paths = BTreeSet::new();
+    for glob in globs {
+        let pattern = glob.glob().glob();
+        let fixed: Vec<_> =
+            pattern.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
+        let mut found = hurl::discover(project, &fixed.join("/"))?;
+        found.retain(|path| Path::new(path).ancestors().any(|ancestor| glob.is_match(ancestor)));
+        // A misspelt path would quietly take tests out of a release gate.
+        if found.is_empty() && !project.path(fixed.join("/")).is_dir() {
+            return Err(Diagnostic::new(
+                format!("the suite's path `{pattern}` matches no Hurl file"),
+                "correct it, or remove it from `paths`",
+            ));
+        }
+        paths.extend(found);
+    }
+    Ok(paths.into_iter().collect())
+}
+
+/// The working tree against `reference`, with the files that Git does not track yet.
+fn changed_files(project: &Project, reference: &str) -> Result<HashSet<String>> {
+    let advice = "give --changed-from a branch or commit of this repository; in CI, fetch it first";
+    let commit = format!("{reference}^{{commit}}");
+    let commit =
+        process::git(project, &["rev-parse", "--verify", "--end-of-options", &commit], advice)?;
+    let changed = process::git(
+        project,
+        &["diff", "--name-only", "--relative", "-z", commit.trim(), "--", TESTS_DIRECTORY],
+        advice,
+    )?;
+    let untracked = process::git(
+        project,
+        &["ls-files", "--others", "--exclude-standard", "-z", "--", TESTS_DIRECTORY],
+        advice,
+    )?;
+    Ok(changed.split('\0').chain(untracked.split('\0')).map(String::from).collect())
+}
