@@ -5,3 +5,4 @@ mod map;
 mod map_openapi;
 mod support;
 mod usage;
+mod watch;

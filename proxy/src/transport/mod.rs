@@ -149,3 +149,6 @@ impl Counter {
         self.0.load(Relaxed)
     }
 }
+
+#[cfg(test)]
+mod tests;

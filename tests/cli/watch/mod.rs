@@ -1,0 +1,12 @@
+mod certificates;
+mod clients;
+mod framing;
+mod http2;
+mod memory;
+mod messages;
+mod pki;
+mod reverse;
+mod rig;
+mod routing;
+mod session;
+mod upstream;
