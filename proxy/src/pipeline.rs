@@ -1,5 +1,6 @@
 //! The redactor's thread: captures go in, in the order they finished, and batches of records leave.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{io, thread};
@@ -22,6 +23,8 @@ pub struct Batch {
     pub records: Vec<Recorded>,
     /// Roughly the memory that the records hold.
     pub bytes: usize,
+    /// Exchanges that the redactor failed on.
+    pub lost: u64,
 }
 
 pub(crate) fn start(rules: Rules) -> io::Result<(Recorder, Records)> {
@@ -35,7 +38,11 @@ pub(crate) fn start(rules: Rules) -> io::Result<(Recorder, Records)> {
             let mut batch = Batch::default();
             for capture in [first].into_iter().chain(captures.try_iter()) {
                 backlog.remove(&capture);
-                batch.push(redactor.redact(capture));
+                // A fault in the redactor must cost one record, and not stall the traffic.
+                match catch_unwind(AssertUnwindSafe(|| redactor.redact(capture))) {
+                    Ok(record) => batch.push(record),
+                    Err(_) => batch.lost += 1,
+                }
                 if batch.bytes >= BATCH_BYTES {
                     break;
                 }

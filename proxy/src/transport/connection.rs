@@ -19,7 +19,7 @@ use super::{MAX_HEAD_BYTES, MAX_HEADER_FIELDS, Proxy, forward};
 use crate::{Origin, lock};
 
 /// Holds a usual first request or TLS hello. Larger reads bypass it.
-const FIRST_READ_BYTES: usize = 2048;
+const FIRST_READ_BYTES: usize = 4096;
 const SPLICE_BUFFER_BYTES: usize = 16 << 10;
 const TLS_HANDSHAKE_RECORD: u8 = 0x16;
 
@@ -117,11 +117,13 @@ impl Opening {
 impl Client {
     /// Takes effect once the response now being made has been sent.
     pub fn hand_over(&self, upgrade: OnUpgrade, handover: Handover) {
+        self.line.set_takes_requests(false);
         *lock(&self.handover) = Some((upgrade, handover));
     }
 
     /// Answers requests until the connection ends, idles or is handed over.
     async fn converse(self: Arc<Self>, stream: Stream) -> Option<(OnUpgrade, Handover)> {
+        self.line.set_takes_requests(true);
         let client = self.clone();
         let service = service_fn(move |request| forward::answer(client.clone(), request));
         let http: std::pin::Pin<Box<dyn Future<Output = hyper::Result<()>> + Send>> = if self.http2

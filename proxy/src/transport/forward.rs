@@ -70,6 +70,9 @@ async fn relay(
     mut request: Request<Incoming>,
 ) -> Result<Response<Relayed>, Fault> {
     let proxy = &*client.proxy;
+    if let Some(respelling) = client.line.take_respelling() {
+        request.extensions_mut().insert(respelling);
+    }
     let (to, mapping) = route(client, &mut request)?;
     let mut tap = None;
     if proxy.scope.contains(&to.origin, request.uri().path()) {
@@ -86,6 +89,10 @@ async fn relay(
     let upgrade = request.extensions_mut().remove::<OnUpgrade>();
     let mut request =
         request.map(|body| Relayed::new(body, tap.as_ref().and_then(Tap::request_body)));
+    if !request.body().is_empty() {
+        // An upload may outlast its response.
+        request.body_mut().open = Some(client.line.begin_exchange());
+    }
     if client_version == Version::HTTP_11 {
         pass_on_interim_responses(client, &mut request);
     }

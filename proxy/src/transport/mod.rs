@@ -17,6 +17,7 @@ mod forward;
 mod intercept;
 mod message;
 mod pool;
+mod respell;
 mod reverse;
 mod wire;
 

@@ -10,6 +10,7 @@ use tokio::sync::Mutex;
 
 use super::body::Relayed;
 use super::dial::{Destination, Dialed, Dialer, UpstreamProxy};
+use super::respell::Respelling;
 use super::wire::{Line, Wire};
 use super::{Fault, MAX_HEAD_BYTES, MAX_HEADER_FIELDS, message};
 
@@ -173,6 +174,10 @@ impl Link {
                     if let Some(authorization) = &proxy.authorization {
                         request.headers_mut().insert(PROXY_AUTHORIZATION, authorization.clone());
                     }
+                }
+                let respelling = request.extensions().get::<Respelling>();
+                if let Some((start, replaced)) = respelling.and_then(|own| own.restore(&request)) {
+                    line.start_next_with(&start, replaced);
                 }
                 if message::is_chunked(request.version(), request.headers()) {
                     request.body_mut().chunked_on = Some(line.clone());

@@ -1,7 +1,8 @@
-//! The socket under an HTTP/1 connection, which makes up for four things that hyper cannot do.
+//! The socket under an HTTP/1 connection, which makes up for what hyper cannot do.
 //!
-//! It sends interim responses; sends trailers that were not announced; takes a TLS close with no
-//! `close_notify` as a plain end, as clients do; and still answers a client that has half-closed.
+//! It sends interim responses, and trailers that were not announced; lets odd request targets
+//! through; takes a TLS close with no `close_notify` as a plain end, as clients do; and still
+//! answers a client that has half-closed.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
@@ -14,6 +15,7 @@ use hyper::{HeaderMap, StatusCode};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::Sleep;
 
+use super::respell::Respelling;
 use crate::lock;
 
 /// A client that has gone looks like one that has only finished sending. If the origin is silent
@@ -28,6 +30,8 @@ pub type Stream = Box<dyn Duplex>;
 pub struct Wire {
     stream: Stream,
     line: Line,
+    /// Read from the stream, and not yet given to hyper.
+    unread: Bytes,
     inserting: Bytes,
     /// How many of hyper's next bytes have already been sent in its place.
     to_skip: usize,
@@ -43,7 +47,12 @@ pub struct Line(Arc<Mutex<LineState>>);
 struct LineState {
     queued: Vec<u8>,
     to_skip: usize,
+    /// What is queued starts a message, so it cannot wait for a flush.
+    leads: bool,
     connection_task: Option<Waker>,
+    /// A client is at the other end, and has not switched to another protocol.
+    takes_requests: bool,
+    respelling: Option<Respelling>,
     begun: u64,
     open: usize,
     /// From the start of an exchange until its last byte is flushed.
@@ -54,6 +63,21 @@ struct LineState {
 pub struct OpenExchange(Line);
 
 impl Line {
+    pub fn set_takes_requests(&self, takes_requests: bool) {
+        lock(&self.0).takes_requests = takes_requests;
+    }
+
+    /// Of the request that was read last.
+    pub fn take_respelling(&self) -> Option<Respelling> {
+        lock(&self.0).respelling.take()
+    }
+
+    /// On an idle connection, replaces the first `replaced` bytes of the next message.
+    pub fn start_next_with(&self, start: &str, replaced: usize) {
+        self.queue(start.as_bytes(), replaced);
+        lock(&self.0).leads = true;
+    }
+
     pub fn begin_exchange(&self) -> OpenExchange {
         let mut state = lock(&self.0);
         state.begun += 1;
@@ -122,7 +146,37 @@ impl Drop for OpenExchange {
 
 impl Wire {
     pub fn new(stream: Stream, line: Line) -> Self {
-        Self { stream, line, inserting: Bytes::new(), to_skip: 0, unflushed: false, grace: None }
+        let (unread, inserting) = (Bytes::new(), Bytes::new());
+        Self { stream, line, unread, inserting, to_skip: 0, unflushed: false, grace: None }
+    }
+
+    fn take_queued(&mut self, wanted: impl FnOnce(&mut LineState) -> bool, cx: &Context<'_>) {
+        let mut state = lock(&self.line.0);
+        if wanted(&mut state) && !state.queued.is_empty() {
+            self.inserting = std::mem::take(&mut state.queued).into();
+            self.to_skip = state.to_skip;
+            cx.waker().wake_by_ref();
+        }
+    }
+
+    /// Between exchanges, what was just read is the start of a request.
+    fn respell(&mut self, buf: &mut ReadBuf<'_>, start: usize) {
+        let mut state = lock(&self.line.0);
+        if state.takes_requests
+            && state.open == 0
+            && let Some((respelling, accepted)) = Respelling::of(&buf.filled()[start..])
+        {
+            state.respelling = Some(respelling);
+            self.unread = accepted.into();
+            buf.set_filled(start);
+        }
+    }
+
+    fn give_unread(&mut self, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        if !self.unread.is_empty() {
+            buf.put_slice(&self.unread.split_to(self.unread.len().min(buf.remaining())));
+        }
+        Poll::Ready(Ok(()))
     }
 
     fn poll_insert(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -142,13 +196,20 @@ impl AsyncRead for Wire {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
+        if !self.unread.is_empty() {
+            return self.give_unread(buf);
+        }
         let before = buf.filled().len();
         match ready!(Pin::new(&mut self.stream).poll_read(cx, buf)) {
             // HTTP's own framing still shows whether a message was cut short.
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {}
             other => other?,
         }
-        if buf.filled().len() > before || !lock(&self.line.0).answering {
+        if buf.filled().len() > before {
+            self.respell(buf, before);
+            return self.give_unread(buf);
+        }
+        if !lock(&self.line.0).answering {
             return Poll::Ready(Ok(()));
         }
         let unflushed = self.unflushed;
@@ -173,6 +234,7 @@ impl AsyncWrite for Wire {
         bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         self.unflushed = true;
+        self.take_queued(|state| std::mem::take(&mut state.leads), cx);
         ready!(self.poll_insert(cx))?;
         if self.to_skip > 0 {
             let skipped = self.to_skip.min(bufs.iter().map(|buf| buf.len()).sum());
@@ -190,21 +252,12 @@ impl AsyncWrite for Wire {
     fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         let this = self.get_mut();
         ready!(this.poll_insert(cx))?;
-        let answered = {
-            let mut state = lock(&this.line.0);
-            state.connection_task.get_or_insert_with(|| cx.waker().clone()).clone_from(cx.waker());
-            if !state.queued.is_empty() {
-                this.inserting = std::mem::take(&mut state.queued).into();
-                this.to_skip = state.to_skip;
-                cx.waker().wake_by_ref();
-            }
-            state.answering && state.open == 0
-        };
+        this.take_queued(|_| true, cx);
         ready!(this.poll_insert(cx))?;
         ready!(Pin::new(&mut this.stream).poll_flush(cx))?;
-        if answered {
-            lock(&this.line.0).answering = false;
-        }
+        let mut state = lock(&this.line.0);
+        state.connection_task.get_or_insert_with(|| cx.waker().clone()).clone_from(cx.waker());
+        state.answering = state.open > 0;
         if std::mem::take(&mut this.unflushed) && this.grace.take().is_some() {
             cx.waker().wake_by_ref();
         }

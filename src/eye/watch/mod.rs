@@ -23,6 +23,7 @@ pub use tls::TlsOptions;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::Project;
+use crate::terminal;
 
 /// Few enough commits to cost little, and soon enough that a crash loses well under a second.
 const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
@@ -91,6 +92,11 @@ impl Watch {
         progress: impl FnMut(&Summary) + Send,
     ) -> (Summary, Result<u8>) {
         let Self { setup, listener, signals, proxy, records, session, runtime } = self;
+        // A panic's message may quote the text that was being redacted.
+        std::panic::set_hook(Box::new(|panic| {
+            let place = panic.location().map(ToString::to_string).unwrap_or_default();
+            terminal::note(format_args!("warning: internal error at {place}; please report it"));
+        }));
         std::thread::scope(|threads| {
             let store = threads.spawn(move || store(&records, session, progress));
             runtime.spawn(proxy.serve(listener));
@@ -113,6 +119,7 @@ fn store(records: &Records, mut session: Session, mut progress: impl FnMut(&Summ
                 Ok(mut batch) => {
                     waiting.records.append(&mut batch.records);
                     waiting.bytes += batch.bytes;
+                    session.count_lost(batch.lost);
                 }
                 Err(why) => {
                     ended = why == RecvTimeoutError::Disconnected;

@@ -36,7 +36,7 @@ pub struct Summary {
     pub total: Tally,
     /// Why storing stopped, or the store could not be closed.
     pub failure: Option<Diagnostic>,
-    /// Exchanges that came after storing stopped.
+    /// Exchanges that came after storing stopped, or that the redactor failed on.
     pub not_stored: u64,
 }
 
@@ -87,6 +87,10 @@ impl Session {
         for (route, redacted) in counted.into_iter().take(stored as usize) {
             self.summary.count(route, redacted);
         }
+    }
+
+    pub(super) fn count_lost(&mut self, exchanges: u64) {
+        self.summary.not_stored += exchanges;
     }
 
     pub fn summary(&self) -> &Summary {

@@ -43,6 +43,25 @@ fn the_request_target_passes_byte_for_byte() {
 }
 
 #[test]
+fn quotes_and_angle_brackets_in_a_target_pass_too() {
+    let project = Fixture::new();
+    let (server, watch, mut client) = secure_route(&project);
+    let line = "POST /<a>`?where={\"é\":1}&b>2 HTTP/1.1\n";
+    let request = format!("{line}Host: app.test\nContent-Length: {}\n\n", line.len() + 1);
+    client.send(&request);
+    let mut origin = server.accept();
+    for _ in 0..2 {
+        origin.gets(&request);
+        // A body that looks like a request line is only a body.
+        client.passes(&mut origin, line);
+        origin.passes(&mut client, OK);
+        client.send(&request);
+    }
+    let stored = server.url() + "/%3Ca%3E%60?where={%22é%22:1}&b%3E2";
+    assert_eq!(urls(&recorded(&project, watch))[0], stored);
+}
+
+#[test]
 fn what_was_meant_for_the_proxy_goes_no_further() {
     let project = Fixture::new();
     let (server, watch, mut client) = plain_route(&project);

@@ -29,7 +29,7 @@ fn what_is_outside_the_scope_passes_unread_and_is_only_counted() {
 fn a_tunnel_may_carry_plain_http_or_something_else() {
     let project = Fixture::new();
     let (server, watch, _) = plain_route(&project);
-    for opening in ["GET /in-tunnel HTTP/1.1\nHost: app.test\n\n", "\0\0\0\u{8}not HTTP"] {
+    for opening in ["GET /in-tunnel HTTP/1.1\nHost: app.test\n\n", "\0 <not> HTTP/1.1\n"] {
         let mut client = Peer::tunnel(&watch, server.address);
         client.send(opening);
         let mut origin = server.accept();
