@@ -1,7 +1,7 @@
 //! Values that were stored as ordinary, and turn out later to be secrets.
 
 use std::hash::BuildHasher;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
 use foldhash::fast::RandomState;
 
@@ -9,14 +9,14 @@ use super::edit::{Edits, Style};
 use super::field::fields;
 use super::known::Identity;
 use super::names::Names;
-use super::runs::{alphanumeric, long_runs};
+use super::runs::{SHORTEST_TOKEN, alphanumeric, equal, long_runs};
 use super::scan::{self, Context};
 use crate::Exchange;
 
 // 4 MiB: the last quarter of a million opaque values.
 const BUCKETS: usize = 1 << 16;
 const WAYS: usize = 4;
-const SHORTEST_RUN: usize = 10;
+
 
 /// A notice that earlier exchanges hold a secret. It can remove the secret, and cannot show it.
 pub struct Hindsight {
@@ -69,42 +69,47 @@ struct Entry {
 }
 
 impl Index {
-    pub fn note(&mut self, text: &str, exchange: u32) {
+    /// `run` is one of a text's `token_runs`.
+    #[inline]
+    pub fn note(&mut self, run: &str, exchange: u32) {
         if self.buckets.is_empty() {
             self.buckets = vec![Default::default(); BUCKETS];
         }
-        long_runs::<SHORTEST_RUN>(text.as_bytes(), alphanumeric, |run| {
-            let Some(hash) = self.hash(text, run) else { return };
+        words(run, |word| {
+            let hash = self.hash(word);
             let bucket = &mut self.buckets[(hash >> 32) as usize % BUCKETS];
             if let Some(entry) = bucket.iter_mut().find(|entry| entry.hash == hash) {
                 entry.last = exchange;
-            } else if let Some(oldest) =
-                bucket.iter_mut().min_by_key(|entry| (entry.hash != 0, entry.last))
-            {
+            } else if let Some(oldest) = bucket.iter_mut().min_by_key(|entry| (entry.hash != 0, entry.last)) {
                 *oldest = Entry { hash, first: exchange, last: exchange };
             }
         });
     }
 
-    /// The exchanges that may hold `value`, judged by its longest run of letters and digits.
+    /// The exchanges that may hold `value`, judged by its longest word.
     pub fn find(&self, value: &str) -> Option<RangeInclusive<u32>> {
-        let mut longest = 0..0;
-        long_runs::<SHORTEST_RUN>(value.as_bytes(), alphanumeric, |run| {
-            if run.len() >= longest.len() {
-                longest = run;
-            }
-        });
-        let hash = self.hash(value, longest)?;
+        let mut longest: Option<&[u8]> = None;
+        words(value, |word| longest = longest.filter(|other| other.len() > word.len()).or(Some(word)));
+        let hash = self.hash(longest?);
         let bucket = self.buckets.get((hash >> 32) as usize % BUCKETS)?;
         bucket.iter().find(|entry| entry.hash == hash).map(|entry| entry.first..=entry.last)
     }
 
-    /// Of the run's end only, so that a prefix glued to a value does not hide it. `None` for a word.
+    /// Of the word's end only, so that a prefix glued to a value does not hide it.
     #[inline]
-    fn hash(&self, text: &str, run: Range<usize>) -> Option<u64> {
-        let run = &text.as_bytes()[run];
-        let end = run.last_chunk::<SHORTEST_RUN>()?;
-        let is_word = run.len() < 16 && end[1..].iter().all(u8::is_ascii_lowercase);
-        (!is_word).then(|| self.hasher.hash_one(end) | 1)
+    fn hash(&self, word: &[u8]) -> u64 {
+        self.hasher.hash_one(&word[word.len() - SHORTEST_TOKEN..]) | 1
     }
+}
+
+/// The runs of letters, digits, `-` and `_` that are too long, or too odd, to be names.
+#[inline]
+fn words<'a>(text: &'a str, mut found: impl FnMut(&'a [u8])) {
+    let in_word = |block| alphanumeric(block) | equal(block, b'-') | equal(block, b'_');
+    long_runs::<SHORTEST_TOKEN>(text.as_bytes(), in_word, |run| {
+        let word = &text.as_bytes()[run];
+        if word.len() >= 16 || word.iter().any(u8::is_ascii_digit) {
+            found(word);
+        }
+    });
 }

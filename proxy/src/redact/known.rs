@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::runs::{SHORTEST_TOKEN, is_token};
 use crate::{Category, Shape};
 
 const MOST_SECRETS: usize = 16_384;
@@ -30,8 +31,9 @@ pub(super) struct Known {
     bytes: Vec<u8>,
     secrets: Vec<Secret>,
     by_hash: HashMap<u64, u32>,
-    long: Grams<8, 4>,
-    short: Grams<4, 3>,
+    tokens: Grams<8, 4>,
+/// Passwords and other secrets that are short, or hold spaces or punctuation.
+phrases: Grams<4, 3>,
     clock: u64,
 }
 
@@ -77,26 +79,30 @@ impl Known {
         self.file(value.as_bytes(), identity, if forever { u64::MAX } else { self.clock });
     }
 
-    pub fn find(&self, text: &str, mut found: impl FnMut(Range<usize>, Identity)) {
-        let bytes = text.as_bytes();
-        let mut check = |at: usize, link: &Link, whole_word: bool| {
-            let secret = &self.secrets[link.secret as usize];
-            let Some(start) = at.checked_sub(link.offset as usize) else { return };
-            let end = start + secret.bytes.len();
-            let in_word = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
-            if bytes[start..].starts_with(&self.bytes[secret.bytes.clone()])
-                && !(whole_word && (in_word(start.wrapping_sub(1)) || in_word(end)))
-            {
-                found(start..end, secret.identity);
-            }
-        };
-        self.long.search(bytes, |at, link| check(at, link, false));
-        self.short.search(bytes, |at, link| check(at, link, true));
+    /// `run` is one of the text's `token_runs`.
+    #[inline]
+    pub fn find_tokens(&self, text: &str, run: Range<usize>, mut found: impl FnMut(Range<usize>, Identity)) {
+        self.tokens.search(&text.as_bytes()[run.clone()], |at, link| self.confirm(text, run.start + at, link, &mut found));
+    }
+
+    pub fn find_phrases(&self, text: &str, mut found: impl FnMut(Range<usize>, Identity)) {
+        self.phrases.search(text.as_bytes(), |at, link| self.confirm(text, at, link, &mut found));
+    }
+
+    fn confirm(&self, text: &str, gram: usize, link: &Link, found: &mut impl FnMut(Range<usize>, Identity)) {
+        let (bytes, secret) = (text.as_bytes(), &self.secrets[link.secret as usize]);
+        let Some(start) = gram.checked_sub(link.offset as usize) else { return };
+        let end = start + secret.bytes.len();
+        let in_word = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
+        let may_be_chance = || end - start < SHORTEST_TOKEN && (in_word(start.wrapping_sub(1)) || in_word(end));
+        if bytes[start..].starts_with(&self.bytes[secret.bytes.clone()]) && !may_be_chance() {
+            found(start..end, secret.identity);
+        }
     }
 
     fn file(&mut self, value: &[u8], identity: Identity, seen: u64) {
         let index = self.secrets.len() as u32;
-        if self.long.file(value, index) || self.short.file(value, index) {
+        if (is_token(value) && self.tokens.file(value, index)) || self.phrases.file(value, index) {
             let start = self.bytes.len();
             self.bytes.extend_from_slice(value);
             self.secrets.push(Secret { identity, bytes: start..self.bytes.len(), seen });
@@ -105,10 +111,11 @@ impl Known {
     }
 
     fn forget_older_half(&mut self) {
-        let (bytes, mut secrets) =
-            (std::mem::take(&mut self.bytes), std::mem::take(&mut self.secrets));
-        secrets.sort_unstable_by_key(|secret| std::cmp::Reverse(secret.seen));
-        *self = Self { clock: self.clock, ..Self::default() };
+        let (bytes, mut secrets) = (self.bytes.split_off(0), self.secrets.split_off(0));
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.seen));
+        self.by_hash.clear();
+        self.tokens.links.clear();
+        self.phrases.links.clear();
         for secret in secrets {
             let full = self.secrets.len() >= MOST_SECRETS / 2 || self.bytes.len() >= MOST_BYTES / 2;
             if full && secret.seen != u64::MAX {

@@ -1,5 +1,8 @@
 //! The same rules for text that is not traffic: variables, Hurl's messages, reports and prompts.
 
+use std::ops::Range;
+
+use super::runs::token_runs;
 use super::edit::{Edits, Style};
 use super::names::Role;
 use super::scan::{self, Context, Format, Layers, Reason};
@@ -42,11 +45,13 @@ impl Redactor {
         let layers = self.scan(value, Format::Value(role));
         let mut found: Vec<_> =
             named(value, &layers).map(|(_, secret, category)| (secret, category)).collect();
-        shapes::find(value, |range, category| {
+        let mut has_shape = |range: Range<usize>, category| {
             if !layers.is_taken(0, range.start) {
                 found.push((&value[range], category));
             }
-        });
+        };
+        token_runs(value, |run| shapes::prefixed(value, run, &mut has_shape));
+        shapes::personal(value, has_shape);
         if found.is_empty() && role == Role::Plain && is_opaque(value) {
             found.push((value, Category::Secret));
         }
@@ -71,12 +76,12 @@ impl Redactor {
         for (at, _, category) in named(text, &layers) {
             self.secrets.hide(text, &layers, at, category, &mut edits);
         }
-        self.secrets.hide_unnamed(text, &layers, &mut edits);
+        self.secrets.hide_unnamed(text, &layers, None, &mut edits);
         edits
     }
 }
 
-type Position = (usize, std::ops::Range<usize>);
+type Position = (usize, Range<usize>);
 
 fn named<'a>(
     root: &'a str,

@@ -140,9 +140,9 @@ impl Redactor {
         tallies: &mut Vec<Tally>,
     ) {
         static MARKERS: LazyLock<Finder> = LazyLock::new(|| Finder::new(MARKER));
-        self.secrets.hide_unnamed(field.text(), layers, &mut edits);
+        self.secrets.hide_unnamed(field.text(), layers, Some(self.exchanges), &mut edits);
         for (layer, text) in layers.texts(field.text()) {
-            self.secrets.stored.note(text, self.exchanges);
+            
             for at in MARKERS.find_iter(text.as_bytes()) {
                 edits.escape_marker(layers, layer, at..at + MARKER.len());
             }

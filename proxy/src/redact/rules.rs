@@ -45,12 +45,13 @@ impl Rules {
 
 /// Secret anywhere in a name, run together or not. The first group that matches decides.
 pub(super) const STEMS: &[(&str, Category, Proof)] = &[
-    ("password passwd passphrase passcode passwort", Password, Name),
+    ("password passwd passphrase passcode securityanswer", Password, Name),
+    ("passwort kennwort wachtwoord motdepasse contraseña contrasena", Password, Name),
     ("csrf xsrf antiforgery authenticitytoken verificationtoken", Csrf, Name),
     ("apikey accesskey appkey authkey applicationkey subscriptionkey consumerkey", ApiKey, Name),
     ("licensekey licencekey accountkey servicekey functionskey adminkey", ApiKey, Name),
     ("secret privatekey privkey signingkey encryptionkey masterkey sharedkey", Secret, Name),
-    ("recoverykey seedphrase mnemonic keystorepass", Secret, Name),
+    ("recoverykey sshkey seedphrase mnemonic keystorepass", Secret, Name),
     ("sessionid sessid sessionkey sesskey", Session, NotLabel),
     ("verificationcode authorizationcode authcode accesscode resetcode devicecode", Token, Name),
     ("recoverycode backupcode activationcode smscode mfacode 2facode onetimecode", Token, Name),
@@ -59,13 +60,14 @@ pub(super) const STEMS: &[(&str, Category, Proof)] = &[
     ("tokens", Token, NotLabel),
     ("token", Token, Name),
     ("credential", Secret, NotLabel),
+("nonce", Token, NotLabel),
     ("cardnumber creditcard ccnumber securitycode", Card, NotLabel),
     ("socialsecurity passportnumber nationalid", Personal, Name),
 ];
 
 /// Secret only as the whole last word of a name.
 pub(super) const WORDS: &[(&str, Category, Proof)] = &[
-    ("pass pwd pw pin pincode", Password, Name),
+    ("pass pwd pw pin pincode senha", Password, Name),
     ("otp totp jwt bearer", Token, Name),
     ("cvv cvc csc", Card, Name),
     ("pan", Card, NotLabel),
@@ -74,12 +76,15 @@ pub(super) const WORDS: &[(&str, Category, Proof)] = &[
     ("session sid sess", Session, NotLabel),
     ("cookie cookies", Cookie, NotLabel),
     ("key keys", ApiKey, Opaque),
-    ("signature sig hmac code ticket assertion nonce salt psk", Token, Opaque),
+    ("sig hmac salt psk", Token, NotLabel),
+("signature code ticket assertion seed", Token, Opaque),
 ];
 
 /// May follow a secret word without changing what the name holds, as in `pin_value`.
 pub(super) const FILLER_WORDS: &str =
-    "value val hash hex base64 b64 string str confirm confirmation";
+    "\
+    value val hash hex base64 b64 string str text raw plain confirm confirmation repeat again old \
+    new current";
 
 /// Words that merely contain a stem.
 pub(super) const INNOCENT_WORDS: &str =
@@ -105,10 +110,12 @@ pub(super) const HARMLESS_QUALIFIERS: &str = "\
     page paging pagination next prev previous continuation cursor sync skip delta idempotency \
     public publishable sort cache partition foreign object row websocket lock";
 
-/// In `{"name": "password", "value": …}`, the members that give the name and the value.
-pub(super) const NAMING_MEMBERS: &str =
-    "name key field header param parameter variable property id path";
-pub(super) const VALUE_MEMBERS: &str = "value values val default defaultvalue content string data";
+/// In `{"name": "password", "value": …}`, the members that give the name and the value: by their
+/// last word, or by their whole name.
+pub(super) const NAMING_WORDS: &str = "name key field header param parameter variable property";
+pub(super) const NAMING_MEMBERS: &str = "id path type";
+pub(super) const VALUE_WORDS: &str = "value values val";
+pub(super) const VALUE_MEMBERS: &str = "default content string data";
 
 /// Stay in front of the placeholder, as in `Bearer PLACEHOLDER`.
 pub(super) const AUTH_SCHEMES: &str = "bearer basic token jwt apikey api-key key oauth dpop bot";
@@ -135,12 +142,10 @@ pub(super) const MESSAGE_OPENERS: &str = "\
 /// is one, is the secret; otherwise all of it is.
 pub(super) const SHAPES: &[(&[&str], &str, Category)] = &[
     (&["eyJ"], r"[\w-]{8,}\.[\w-]*\.[\w-]*(?:\.[\w-]+\.[\w-]+)?", Token),
-    (
-        &["-----BEGIN"],
-        r"[A-Z0-9 ]* PRIVATE KEY(?: BLOCK)?-----(?:[\w+/=\s:,.()]|-\w)*(?:-----END[A-Z0-9 ]*-----)?",
-        Secret,
-    ),
     (&["Bearer ", "bearer "], r"([\w.~+/=-]*\d[\w.~+/=-]{12,}|[\w.~+/=-]{20,})", Token),
+    (&["Basic "], r"([\w+/]{2,}[A-Z0-9][\w+/]{12,}={0,2})", Authorization),
+    (&[":AA"], r"[\w-]{33}\b", ApiKey),
+    (&["key-"], r"[0-9a-f]{32}\b", ApiKey),
     (&["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"], r"\w{30,}", ApiKey),
     (&["glpat-", "glrt-", "gldt-", "glsa_"], r"[\w-]{20,}", ApiKey),
     (&["sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"], r"\w{16,}", ApiKey),
@@ -166,11 +171,15 @@ pub(super) const SHAPES: &[(&[&str], &str, Category)] = &[
     (&["$2a$", "$2b$", "$2y$", "$argon2", "pbkdf2_"], r"[\w$./+=,]{40,}[\w./+=]", Password),
 ];
 
+pub(super) const PRIVATE_KEY: &str =
+    r"(?-u)-----BEGIN[A-Z0-9 ]* PRIVATE KEY(?: BLOCK)?-----(?:[\w+/=\s:,.()]|-\w)*(?:-----END[A-Z0-9 ]*-----)?";
+
 /// `logo@2x.png` is no e-mail address.
 pub(super) const FILE_EXTENSIONS: &str =
     "png jpg jpeg gif svg webp avif ico js mjs css map json service";
 
 /// Whether `word` is in one of the lists above, in any letter case.
+#[inline]
 pub(super) fn listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|entry| entry.eq_ignore_ascii_case(word))
+    list.as_bytes().split(|&byte| byte == b' ').any(|entry| entry.eq_ignore_ascii_case(word.as_bytes()))
 }

@@ -4,15 +4,17 @@ use std::ops::Range;
 
 use wide::u8x16;
 
+pub(super) const SHORTEST_TOKEN: usize = 11;
+
 /// The sixteen bytes at `at`, padded with zeros past the end.
 #[inline]
 pub(super) fn load(bytes: &[u8], at: usize) -> u8x16 {
     let rest = bytes.get(at..).unwrap_or_default();
-    u8x16::from_array(rest.first_chunk().copied().unwrap_or_else(|| {
-        let mut padded = [0; 16];
-        padded[..rest.len()].copy_from_slice(rest);
-        padded
-    }))
+    u8x16::from_array(match (rest.first_chunk(), bytes.last_chunk()) {
+        (Some(block), _) => *block,
+        (None, Some(last)) => u128::from_le_bytes(*last).unbounded_shr(8 * (16 - rest.len() as u32)).to_le_bytes(),
+        (None, None) => rest.iter().rev().fold(0, |block, &byte| block << 8 | u128::from(byte)).to_le_bytes(),
+    })
 }
 
 #[inline]
@@ -59,4 +61,22 @@ pub(super) fn long_runs<const SHORTEST: usize>(
         }
         found(start..at);
     }
+}
+
+/// The bytes that tokens, keys and hashes are made of.
+#[inline]
+fn token_bytes(block: u8x16) -> u8x16 {
+    alphanumeric(block) | within(block, b'-', b'/') | equal(block, b'_') | equal(block, b'+') | equal(block, b'=') | equal(block, b'$')
+}
+
+/// The stretches of text that a token could lie in. Most of a text is in none.
+#[inline]
+pub(super) fn token_runs(text: &str, found: impl FnMut(Range<usize>)) {
+    long_runs::<SHORTEST_TOKEN>(text.as_bytes(), token_bytes, found);
+}
+
+pub(super) fn is_token(value: &[u8]) -> bool {
+    let mut whole = false;
+    long_runs::<SHORTEST_TOKEN>(value, token_bytes, |run| whole = run.len() == value.len());
+    whole
 }

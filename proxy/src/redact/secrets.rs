@@ -9,6 +9,7 @@ use super::edit::Edits;
 use super::escape::Escaping;
 use super::hindsight::{Hindsight, Index};
 use super::known::{Identity, Known};
+use super::runs::token_runs;
 use super::scan::Layers;
 use super::shapes;
 use super::values::{is_distinctive, shape_of};
@@ -37,8 +38,7 @@ impl Secrets {
         }
     }
 
-    pub fn learn_variable(&mut self, name: &str, value: &str, category: Category) {
-        let identity = self.identify(value, category);
+    pub fn learn_variable(&mut self, name: &str, value: &str, category: Category) { let identity = self.identify(value, category);
         if !self.variables.contains_key(&identity.hash) && is_distinctive(value, category, true) {
             self.known.insert(value, identity, true);
         }
@@ -79,25 +79,38 @@ impl Secrets {
         self.edit(root, layers, at, identity, edits);
     }
 
-    /// Hides what is secret under any name: known values, and values of a secret's shape.
-    pub fn hide_unnamed(&mut self, root: &str, layers: &Layers, edits: &mut Edits) {
-        let mut hits = Vec::new();
+    /// Hides what is secret under any name: known values, and values of a secret's shape. With the
+    /// number of an `exchange`, also notes its other opaque values for hindsight.
+    pub fn hide_unnamed(&mut self, root: &str, layers: &Layers, exchange: Option<u32>, edits: &mut Edits) {
+        let (mut known, mut shaped) = (Vec::new(), Vec::new());
         for (layer, text) in layers.texts(root) {
-            self.known.find(text, |range, identity| {
-                if !layers.is_named(layer, &range) && !layers.is_json_structure(layer, text, &range)
-                {
-                    hits.push((layer, range, identity));
+            let mut is_known = |range, identity| known.push((layer, range, identity));
+            let mut has_shape = |range, category| shaped.push((layer, range, category));
+            let mut named = layers.named(layer).peekable();
+            token_runs(text, |run| {
+                while named.next_if(|own| own.end < run.end).is_some() {}
+                if named.peek().is_some_and(|own| own.start <= run.start) {
+                    return;
                 }
+                self.known.find_tokens(text, run.clone(), &mut is_known);
+                shapes::prefixed(text, run.clone(), &mut has_shape);
+                exchange.into_iter().for_each(|exchange| self.stored.note(&text[run.clone()], exchange));
             });
-            shapes::find(text, |range, category| {
-                if !layers.is_taken(layer, range.start) {
-                    hits.push((layer, range.clone(), self.identify(&text[range], category)));
-                }
-            });
+            self.known.find_phrases(text, is_known);
+            shapes::private_keys(text, &mut has_shape);
+            shapes::personal(text, has_shape);
         }
-        for (layer, range, identity) in hits {
-            let identity = self.known.recall(identity.hash).unwrap_or(identity);
-            self.edit(root, layers, (layer, range), identity, edits);
+        for (layer, range, identity) in known {
+            if !layers.is_json_structure(layer, layers.text(root, layer), &range) {
+                self.known.recall(identity.hash);
+                self.edit(root, layers, (layer, range), identity, edits);
+            }
+        }
+        for (layer, range, category) in shaped {
+            if !layers.is_taken(layer, range.start) {
+                let identity = self.identify(&layers.text(root, layer)[range.clone()], category);
+                self.edit(root, layers, (layer, range), identity, edits);
+            }
         }
     }
 

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
+use memchr::memmem::Finder;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::rules::{self, SHAPES, listed};
@@ -23,7 +24,7 @@ static MATCHER: LazyLock<Matcher> = LazyLock::new(|| {
     let shapes = SHAPES.iter().enumerate().flat_map(|(at, shape)| shape.0.iter().map(move |_| at));
     Matcher {
         prefixes: AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostFirst)
+            .match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::DFA)).prefilter(false)
             .build(prefixes)
             .expect("the prefixes are a few short constants"),
         shapes: shapes.collect(),
@@ -31,9 +32,9 @@ static MATCHER: LazyLock<Matcher> = LazyLock::new(|| {
     }
 });
 
-pub(super) fn find(text: &str, mut found: impl FnMut(Range<usize>, Category)) {
+/// E-mail addresses, card numbers and social security numbers.
+pub(super) fn personal(text: &str, mut found: impl FnMut(Range<usize>, Category)) {
     let bytes = text.as_bytes();
-    prefixed(bytes, &mut found);
     for at in memchr::memchr_iter(b'@', bytes) {
         if let Some(address) = email_around(text, at) {
             found(address, Category::Email);
@@ -44,15 +45,22 @@ pub(super) fn find(text: &str, mut found: impl FnMut(Range<usize>, Category)) {
     long_runs::<11>(bytes, grouped_digits, |run| numbers(bytes, run, &mut found));
 }
 
-fn prefixed(bytes: &[u8], found: &mut impl FnMut(Range<usize>, Category)) {
-    // A failed match may have read far ahead; this keeps text made of prefixes linear.
-    const LONGEST: usize = 32 << 10;
-    let mut budget = bytes.len() * 8 + LONGEST;
-    let mut at = 0;
-    while let Some(prefix) = MATCHER.prefixes.find(aho_corasick::Input::new(bytes).range(at..)) {
+/// Tokens and keys whose prefix is in `run`, one of the text's `token_runs`, or just before it.
+pub(super) fn prefixed(text: &str, run: Range<usize>, mut found: impl FnMut(Range<usize>, Category)) {
+    const SHORTEST: usize = 16;
+    // A failed match may read to the end of the run, so text made of prefixes would be quadratic.
+    const MOST_FAILURES: usize = 64;
+    let bytes = text.as_bytes();
+    if run.len() < SHORTEST {
+        return;
+    }
+    let after_scheme = matches!(bytes[..run.start], [.., b' ' | b':']);
+    let mut at = run.start.saturating_sub(if after_scheme { "Bearer ".len() } else { 0 });
+    let mut failures = 0;
+    while let Some(prefix) = MATCHER.prefixes.find(Input::new(bytes).range(at.min(run.end)..run.end)) {
         at = prefix.end();
-        let starts_word = prefix.start() == 0 || !bytes[prefix.start() - 1].is_ascii_alphanumeric();
-        if !starts_word && bytes[prefix.start()].is_ascii_alphabetic() && prefix.len() < 4 {
+        let mid_word = bytes[..prefix.start()].last().is_some_and(u8::is_ascii_alphanumeric);
+        if mid_word && prefix.len() < 4 && bytes[prefix.start()].is_ascii_alphabetic() {
             continue;
         }
         let shape = MATCHER.shapes[prefix.pattern().as_usize()];
@@ -61,18 +69,22 @@ fn prefixed(bytes: &[u8], found: &mut impl FnMut(Range<usize>, Category)) {
             let anchored = RegexBuilder::new(&format!("^(?:{pattern})")).unicode(false).build();
             anchored.expect("the patterns are constants, each with a test")
         });
-        let ahead = &bytes[at..bytes.len().min(at + budget.max(1024))];
+        let ahead = &bytes[at..if failures < MOST_FAILURES { bytes.len() } else { bytes.len().min(at + 256) }];
         let Some(matched) = rest.find(ahead) else {
-            let word = ahead.iter().position(|byte| b" \n\"<&".contains(byte));
-            budget = budget.saturating_sub(word.unwrap_or(ahead.len()));
+            failures += 1;
             continue;
         };
         let group = (rest.captures_len() > 1).then(|| rest.captures(ahead)?.get(1)).flatten();
-        found(
-            group.map_or(prefix.start(), |group| at + group.start())..at + matched.end(),
-            category,
-        );
+        found(group.map_or(prefix.start(), |group| at + group.start())..at + matched.end(), category);
         at += matched.end();
+    }
+}
+
+pub(super) fn private_keys(text: &str, mut found: impl FnMut(Range<usize>, Category)) {
+    static BEGIN: LazyLock<Finder> = LazyLock::new(|| Finder::new("-----BEGIN"));
+    static KEY: LazyLock<Regex> = LazyLock::new(|| Regex::new(rules::PRIVATE_KEY).expect("a constant pattern"));
+    if BEGIN.find(text.as_bytes()).is_some() {
+        KEY.find_iter(text.as_bytes()).for_each(|key| found(key.range(), Category::Secret));
     }
 }
 

@@ -53,7 +53,7 @@ pub(super) fn is_uuid(value: &str) -> bool {
         })
 }
 
-/// A count, a word or two or a URL: `3`, `basic`, `oauth2`, `Morning keynote`.
+/// A count, a word or two, a title, a date or a URL: `3`, `basic`, `oauth2`, `Morning keynote`.
 pub(super) fn is_label(value: &str) -> bool {
     let word = |word: &str| {
         let letters = word.strip_suffix(|c: char| c.is_ascii_digit()).unwrap_or(word);
@@ -63,6 +63,8 @@ pub(super) fn is_label(value: &str) -> bool {
     };
     (value.len() <= 9 && value.parse::<f64>().is_ok())
         || (value.len() <= 20 && value.splitn(2, [' ', '_', '-']).all(word))
+        || (value.starts_with(char::is_uppercase) && is_sentence(value))
+        || matches!(value.as_bytes(), [b'1' | b'2', _, _, _, b'-', b'0' | b'1', _, b'-', b'0'..=b'3', _, rest @ ..] if rest.len() <= 25)
         || value.starts_with("http://")
         || value.starts_with("https://")
 }
@@ -75,7 +77,20 @@ pub(super) fn is_blank(value: &str) -> bool {
 
 /// Such as "This field is required."
 pub(super) fn is_message(value: &str) -> bool {
-    value.split_once(' ').is_some_and(|(first, _)| listed(rules::MESSAGE_OPENERS, first))
+    value.split_once(' ').is_some_and(|(first, _)| listed(rules::MESSAGE_OPENERS, first)) && is_sentence(value)
+}
+
+fn is_sentence(value: &str) -> bool {
+    let is_word = |word: &str| {
+        let word = word.trim_matches(|c: char| c.is_ascii_punctuation());
+        word.len() <= 15 && (word.parse::<u8>().is_ok() || !word.contains(char::is_numeric))
+    };
+    value.contains(' ') && value.split(' ').all(is_word)
+}
+
+/// Too long for a label, and neither words nor a place.
+pub(super) fn is_long_token(value: &str) -> bool {
+    value.len() >= 20 && !value.contains([' ', '/']) && !is_location(value)
 }
 
 /// Whether finding this secret elsewhere would be more than chance.

@@ -208,6 +208,7 @@ fn shapes() {
         format!("$2b$12${tail}{tail}"),
         format!("AGE-SECRET-KEY-{tail}{tail}"),
     ];
+    secrets.push(format!("key-{OPAQUE}"));
     secrets.extend(
         "ghp_ glpat- sk_live_ sk-proj- xoxb- ya29. npm_ pypi-"
             .split(' ')
@@ -230,11 +231,12 @@ fn shapes() {
         JSON,
         &tail.repeat(2),
         &[
-            r##"["Bearer #"]"##,
+            r##"["Bearer #"]"##, r##"["Basic #"]"##,
             r##"["https://hooks.slack.com/services/#"]"##,
             r##"["https://chat.test/api/webhooks/123456789012345678/#"]"##,
         ],
     );
+    hides(JSON, &format!(":AA{}", &tail[3..]), &[r##"["/bot1234567890#/getMe"]"##]);
     keeps(
         JSON,
         &[
@@ -283,4 +285,34 @@ fn confidence_is_low_only_where_text_was_not_understood() {
     ] {
         assert_eq!(doubts(content_type, &body), []);
     }
+}
+
+#[test]
+fn a_name_may_stand_apart_from_its_value() {
+    hides(JSON, PHRASE, &[
+        r##"{"ParameterKey":"DbPassword","ParameterValue":"#"}"##,
+        r##"{"type":"password","value":"#"}"##,
+        r##"{"auth":{"user":"ada","key":"#"},"cookies":{"cart":"#"}}"##,
+    ]);
+    hides("text/html", PHRASE, &[
+        "<tr><th>Password</th><td>#</td></tr>",
+        r##"<script>request.setRequestHeader("X-CSRF-Token", "#")</script>"##,
+    ]);
+    hides("text/yaml", PHRASE, &["tokens:\n  - #\nname: ci\n", "secret: |\n  #\nname: ci\n"]);
+    hides("application/graphql", PHRASE, &["{ login(password:\n  \"#\") }"]);
+}
+
+#[test]
+fn a_name_about_a_secret_keeps_counts_dates_and_labels() {
+    keeps(JSON, &[
+        r#"{"token_budget":98123,"password_reset":"ok","password_last_set":"2031-04-09T10:00:00Z"}"#,
+        r#"{"session":"Opening keynote on bridges","type":"token","content":"Hello"}"#,
+    ]);
+    keeps(FORM, &["postal_code=SW1A1AA&zip_code=560001&code=NZ"]);
+}
+
+#[test]
+fn text_made_of_secret_names_ends_without_showing_the_secret() {
+    let body = format!("{}{PHRASE}", "a key=".to_owned() + &"key=".repeat(50_000));
+    assert!(!stored("text/plain", &body).contains(PHRASE));
 }

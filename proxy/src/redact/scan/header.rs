@@ -7,7 +7,7 @@ use crate::Category;
 use crate::redact::escape::Escaping;
 use crate::redact::names::{Proof, Role};
 use crate::redact::rules::{self, listed};
-use crate::redact::values::is_opaque;
+use crate::redact::values::{is_long_token, is_opaque};
 
 impl Scanner<'_> {
     pub(super) fn headers(&mut self, range: Range<usize>) {
@@ -32,6 +32,7 @@ impl Scanner<'_> {
                         self.plain_value(role, trimmed(self.text, protocol), true);
                     }
                 }
+                Role::Secret(category, Proof::Opaque) if is_long_token(&self.text[value.clone()]) => self.secret(value, category),
                 role => self.plain_value(role, value, true),
             }
         }

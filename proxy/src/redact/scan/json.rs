@@ -193,8 +193,8 @@ impl Scanner<'_> {
             (Member::GivesName, Some(frame)) if scalar.kind != Kind::Number => {
                 let named = self.role_named_by(scalar.range.clone());
                 frame.sibling_role = match named {
-                    // Two words in a list are more often two words than a name and its secret.
-                    Some(Role::Secret(category, Proof::Name)) if !frame.is_object => {
+                    // `["token", "word"]` and `{"type": "token", "data": "word"}` seldom hold one.
+                    Some(Role::Secret(category, Proof::Name)) if !frame.is_object || (category == Category::Token && role == Role::Descriptive) => {
                         Some(Role::Secret(category, Proof::NotLabel))
                     }
                     _ => named.or(frame.sibling_role),

@@ -110,14 +110,11 @@ impl Layers {
         covering(&self.taken, layer, at).is_some()
     }
 
-    /// Whether exactly this range is a finding already.
-    pub fn is_named(&self, layer: usize, range: &Range<usize>) -> bool {
-        let at = self
-            .findings
-            .binary_search_by_key(&(layer, range.start), |own| (own.layer, own.range.start));
-        at.is_ok_and(|at| {
-            self.findings[at].range == *range && self.findings[at].reason != Reason::Context
-        })
+    /// What names gave away in a layer, in order.
+    pub fn named(&self, layer: usize) -> impl Iterator<Item = &Range<usize>> {
+        let own = self.findings[self.findings.partition_point(|finding| finding.layer < layer)..].iter();
+        let own = own.take_while(move |finding| finding.layer == layer);
+        own.filter(|finding| finding.reason != Reason::Context).map(|finding| &finding.range)
     }
 
     /// Whether a match is JSON structure and not part of a value, as when a cookie holds an object

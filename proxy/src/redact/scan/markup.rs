@@ -6,6 +6,7 @@ use super::{Format, Scanner, trimmed};
 use crate::Category;
 use crate::redact::escape::Escaping;
 use crate::redact::names::{Name, Proof, Role};
+use crate::redact::rules::listed;
 
 struct Attribute {
     name: Range<usize>,
@@ -22,7 +23,7 @@ impl Scanner<'_> {
         let text = &self.text[..range.end];
         let mut open: Vec<Element> = Vec::new();
         let mut attributes = Vec::new();
-        // From `<name>pin</name>`, for the `<value>` that follows it.
+        // From `<name>pin</name>`, for the `<value>` that follows it; or from a cell, for the next.
         let mut sibling_role = None;
         let mut at = range.start;
         while at < range.end {
@@ -33,6 +34,8 @@ impl Scanner<'_> {
             if !content.is_empty() {
                 if element.is_some_and(|element| element.gives_name) {
                     sibling_role = self.role_named_by(content.clone());
+                } else if html {
+                    sibling_role = None;
                 }
                 self.value(role, content, Escaping::Entity);
             }
@@ -58,7 +61,7 @@ impl Scanner<'_> {
                 let local = text[name].rsplit(':').next().unwrap_or_default();
                 let own = self.names.get(local);
                 let content_role = self.attributes(&attributes, local, html);
-                if ["script", "style"].iter().any(|code| local.eq_ignore_ascii_case(code)) {
+                if listed("script style", local) {
                     let close = code_end(text, end, local);
                     self.read(end..close, Format::Code);
                     at = close;
@@ -66,17 +69,18 @@ impl Scanner<'_> {
                     continue;
                 }
                 // HTML leaves tags open at will, so there an element governs only its first text.
-                if html {
-                    open.clear();
-                }
+                if html { open.clear(); sibling_role.take_if(|_| local.eq_ignore_ascii_case("tr")); }
                 if !text[..end].ends_with("/>")
                     && !rest.starts_with("<?")
                     && !rest.starts_with("<!")
                 {
-                    let named = sibling_role.take_if(|_| own.gives_value);
-                    let role =
-                        content_role.or(named).unwrap_or_else(|| element_role(role, own, html));
-                    open.push(Element { role, gives_name: own.gives_name && !html });
+                    let is = |names: &str| listed(names, local);
+                    let named = match sibling_role.take_if(|_| if html { is("td dd") } else { own.gives_value }) {
+                        Some(Role::Secret(category, Proof::Name)) if html => Some(Role::Secret(category, Proof::NotLabel)),
+                        named => named,
+                    };
+                    let role = content_role.or(named).unwrap_or_else(|| element_role(role, own, html));
+                    open.push(Element { role, gives_name: if html { is("td th dt") } else { own.gives_name } });
                 }
                 end
             };
@@ -90,9 +94,7 @@ impl Scanner<'_> {
         for Attribute { name, value } in attributes {
             let (name, spelled) = (&text[name.clone()], &text[value.clone()]);
             if name.eq_ignore_ascii_case("type") {
-                is_button = ["submit", "button", "checkbox", "radio"]
-                    .iter()
-                    .any(|kind| spelled.eq_ignore_ascii_case(kind));
+                is_button = listed("submit button checkbox radio", spelled);
                 if spelled.eq_ignore_ascii_case("password") {
                     named = Some(Role::Secret(Category::Password, Proof::Name));
                 }
@@ -108,9 +110,7 @@ impl Scanner<'_> {
             Role::Secret(category, _) => Role::Secret(category, Proof::Opaque),
             other => other,
         };
-        let is_field = ["input", "meta", "textarea", "param"]
-            .iter()
-            .any(|field| element.eq_ignore_ascii_case(field));
+        let is_field = listed("input meta textarea param", element);
         let lent = match named.or(hinted) {
             role if !is_button && (is_field || (named.is_some() && !html)) => role,
             role => role.map(only_if_opaque),

@@ -3,6 +3,7 @@
 //! A value with escapes in it is decoded into a new layer and scanned in turn, so JSON inside a
 //! form inside a URL is read like any other. Each finding maps back to a range of the root text.
 
+mod assignment;
 mod csv;
 mod header;
 mod json;

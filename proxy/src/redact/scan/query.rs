@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::{Scanner, split, split_once};
 use crate::Category;
 use crate::redact::escape::Escaping;
-use crate::redact::names::{Proof, Role};
-use crate::redact::values::is_opaque;
+use crate::redact::names::{Name, Proof, Role};
+use crate::redact::values::{is_long_token, is_opaque};
 
 /// Whether text with no declared type reads as `a=1&b=2`.
 pub fn is_form(text: &str) -> bool {
@@ -56,14 +56,15 @@ impl Scanner<'_> {
             let own = self.name(name, Escaping::Form);
             let role = sibling_role.filter(|_| own.gives_value).unwrap_or(own.role);
             sibling_role = own.gives_name.then(|| self.role_named_by(value.clone())).flatten();
-            self.parameter(role, value);
+            self.parameter(Name { role, ..own }, value);
         }
     }
 
-    pub(super) fn parameter(&mut self, role: Role, value: Range<usize>) {
-        let role = match role {
-            // In a URL or form, `code` and `key` are credentials even when they are short.
-            Role::Secret(category, Proof::Opaque) if is_code(&self.text[value.clone()]) => {
+    pub(super) fn parameter(&mut self, name: Name, value: Range<usize>) {
+        let text = &self.text[value.clone()];
+        let role = match name.role {
+            // In a URL or form, `code` and `key` are credentials even when they do not look random.
+            Role::Secret(category, Proof::Opaque) if name.is_one_word && (is_code(text) || (is_long_token(text) && !text.contains(['%', '+']))) => {
                 Role::Secret(category, Proof::Name)
             }
             other => other,

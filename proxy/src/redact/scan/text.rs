@@ -4,20 +4,17 @@
 
 use std::ops::Range;
 
-use super::{Format, Reason, Scanner, split_once, trimmed};
+use super::{Format, Reason, Scanner, split_once};
 use crate::Category;
 use crate::redact::escape::Escaping;
 use crate::redact::names::{Proof, Role};
 use crate::redact::runs::{alphanumeric, equal, load, long_runs, within};
-use crate::redact::values::{is_label, is_message, is_opaque};
+use crate::redact::values::is_opaque;
 
-const LONGEST_NAME: usize = 96;
+
 
 /// The text being read, and how much of it has been accounted for.
-struct Cursor {
-    range: Range<usize>,
-    settled: usize,
-    code: bool,
+pub(super) struct Cursor { pub range: Range<usize>, settled: usize, pub code: bool,
 }
 
 impl Scanner<'_> {
@@ -29,7 +26,8 @@ impl Scanner<'_> {
             let read = match bytes[mark..] {
                 [b'{', ..] | [b'[', ..] => self.embedded_json(mark, &cursor, Role::Plain),
                 [b':', b'/', b'/', ..] => self.authority(mark + 3..range.end),
-                [b'<', ..] => self.element(mark, &cursor),
+                [b'(', b'"' | b'\'', ..] => self.call(mark, &cursor),
+[b'<', ..] => self.element(mark, &cursor),
                 [b':' | b'=', ..] => self.assignment(mark, &cursor),
                 _ => None,
             };
@@ -71,7 +69,7 @@ impl Scanner<'_> {
         }
     }
 
-    fn embedded_json(&mut self, start: usize, cursor: &Cursor, role: Role) -> Option<Range<usize>> {
+    pub(super) fn embedded_json(&mut self, start: usize, cursor: &Cursor, role: Role) -> Option<Range<usize>> {
         let inside = self.text[start + 1..cursor.range.end].trim_ascii_start().as_bytes();
         let opens = matches!(
             (self.text.as_bytes()[start], inside),
@@ -112,131 +110,8 @@ impl Scanner<'_> {
         })
     }
 
-    fn assignment(&mut self, mark: usize, cursor: &Cursor) -> Option<Range<usize>> {
-        let (bytes, end) = (self.text.as_bytes(), cursor.range.end);
-        let (name, before) = name_before(&self.text[cursor.range.start..mark])?;
-        let name = cursor.range.start + name.start..cursor.range.start + name.end;
-        let after_url_mark =
-            before.ends_with(['?', '&', '#']) || (before.ends_with(';') && before.contains('/'));
-        if bytes[mark] == b'=' && name.end == mark && after_url_mark {
-            let value = mark + 1..self.url_value_end(mark + 1..end, before.ends_with(';'));
-            if !value.is_empty() {
-                let role = self.role(name, Escaping::Form);
-                self.parameter(role, value.clone());
-                return Some(value);
-            }
-        }
-        let Role::Secret(category, proof) = self.names.get(&self.text[name.clone()]).role else {
-            return None;
-        };
-        let role = Role::Secret(category, proof);
-        let rest =
-            self.text[mark + 1..end].strip_prefix(['>', '=']).unwrap_or(&self.text[mark + 1..end]);
-        let start = end - rest.trim_start_matches([' ', '\t']).len();
-        match *bytes[..end].get(start)? {
-            b'"' | b'\'' | b'`' => Some(self.quoted(role, start..end)),
-            b'[' | b'{' => self
-                .embedded_json(start, cursor, role)
-                .or_else(|| self.quoted_list(role, start..end)),
-            b'\\' => None,
-            _ => {
-                let line = before.trim_end_matches([' ', '\t', '-']);
-                let line = line.strip_suffix("export").unwrap_or(line);
-                let starts_line = line.is_empty() || line.ends_with('\n');
-                let value = self.bare_value(start..end, starts_line && !cursor.code, category);
-                let text = &self.text[value.clone()];
-                let is_word = is_label(text.trim_end_matches(['.', '!', '?']))
-                    && !text.starts_with(|c: char| c.is_ascii_digit());
-                let is_secret = if cursor.code {
-                    text.len() >= 3 && text.bytes().all(|byte| byte.is_ascii_digit())
-                } else {
-                    // GraphQL's `$password: String!` and `password: $password`; "token: expired".
-                    let is_variable =
-                        before.ends_with('$') || (text.starts_with('$') && is_label(&text[1..]));
-                    let is_prose =
-                        is_message(text) || (is_word && !starts_line && bytes[mark] == b':');
-                    !is_variable && !is_prose
-                };
-                (is_secret && proof.holds(text) && self.named(value.clone(), category))
-                    .then_some(value)
-            }
-        }
-    }
-
-    /// The string that `range` starts with, to its closing quote or else to the end of the line.
-    fn quoted(&mut self, role: Role, range: Range<usize>) -> Range<usize> {
-        let bytes = &self.text.as_bytes()[..range.end];
-        let quote = bytes[range.start];
-        let (start, end) = if bytes[range.start..].starts_with(&[quote; 3]) {
-            let start = range.start + 3;
-            (
-                start,
-                memchr::memmem::find(&bytes[start..], &[quote; 3])
-                    .map_or(range.end, |at| start + at),
-            )
-        } else {
-            let mut escaped = false;
-            let closes = |&byte: &u8| {
-                let closes = (byte == quote && !escaped) || byte == b'\n';
-                escaped = byte == b'\\' && !escaped;
-                closes
-            };
-            let start = range.start + 1;
-            (start, bytes[start..].iter().position(closes).map_or(range.end, |at| start + at))
-        };
-        self.value(role, start..end, Escaping::Backslash);
-        start..end
-    }
-
-    /// `['a', 'b']`, as scripts write it.
-    fn quoted_list(&mut self, role: Role, range: Range<usize>) -> Option<Range<usize>> {
-        let mut read = None;
-        let mut at = range.start;
-        while let Some(rest) =
-            self.text[at..range.end].strip_prefix(['[', ',']).map(str::trim_ascii_start)
-            && rest.starts_with('\'')
-        {
-            let item = self.quoted(role, range.end - rest.len()..range.end);
-            at = range.end.min(item.end + 1);
-            read = Some(range.start..item.end);
-        }
-        read
-    }
-
-    fn bare_value(&self, rest: Range<usize>, whole_line: bool, category: Category) -> Range<usize> {
-        const DELIMITERS: &[u8] = b",;&)]}\"'<";
-        let text = &self.text[rest.clone()];
-        let first = self.until(rest.clone(), DELIMITERS);
-        let follows = &self.text[first..rest.end];
-        // `a=1; b=2` and `a: 1, b: 2` hold several settings on a line.
-        let is_list =
-            follows.starts_with("; ") || follows.starts_with(", ") || follows.starts_with(",\n");
-        if whole_line && (!is_list || category == Category::Cookie) {
-            let line = text.find('\n').unwrap_or(text.len());
-            return trimmed(self.text, rest.start..rest.start + line);
-        }
-        let is_scheme = ["bearer", "basic"]
-            .iter()
-            .any(|scheme| self.text[rest.start..first].eq_ignore_ascii_case(scheme));
-        if is_scheme && follows.starts_with(' ') {
-            return rest.start..self.until(first + 1..rest.end, DELIMITERS);
-        }
-        rest.start..first
-    }
-
-    fn url_value_end(&self, rest: Range<usize>, in_path: bool) -> usize {
-        let mut end = rest.start;
-        loop {
-            end = self.until(end..rest.end, if in_path { b"&#\"'<>\\)?/;" } else { b"&#\"'<>\\)" });
-            if !self.text[end..rest.end].starts_with("\\/") {
-                return end;
-            }
-            end += 2;
-        }
-    }
-
     /// Where the first white space or one of `stops` is in `range`, or its end.
-    fn until(&self, range: Range<usize>, stops: &[u8]) -> usize {
+    pub(super) fn until(&self, range: Range<usize>, stops: &[u8]) -> usize {
         let is_stop = |byte: &u8| {
             !byte.is_ascii_alphanumeric() && (byte.is_ascii_whitespace() || stops.contains(byte))
         };
@@ -252,7 +127,7 @@ fn next_mark(bytes: &[u8], mut at: usize) -> Option<usize> {
     while at < bytes.len() {
         let block = load(bytes, at);
         let marks =
-            (within(block, b':', b'=') | equal(block, b'{') | equal(block, b'[')).to_bitmask();
+            (within(block, b':', b'=') | equal(block, b'{') | equal(block, b'[') | equal(block, b'(')).to_bitmask();
         if marks != 0 {
             return Some(at + marks.trailing_zeros() as usize);
         }
@@ -261,20 +136,3 @@ fn next_mark(bytes: &[u8], mut at: usize) -> Option<usize> {
     None
 }
 
-/// The name that `text` ends with, past any quote or bracket, and the little that comes before it.
-fn name_before(text: &str) -> Option<(Range<usize>, &str)> {
-    // The colons of a time of day are by far the commonest.
-    if let [.., b'T' | b' ' | b':', b'0'..=b'9', b'0'..=b'9'] = text.as_bytes() {
-        return None;
-    }
-    let offset = text.ceil_char_boundary(text.len().saturating_sub(2 * LONGEST_NAME));
-    let near = &text[offset..];
-    let bare = near.trim_end_matches([' ', '\t']);
-    let bare = bare
-        .strip_suffix("\"]")
-        .or(bare.strip_suffix("']"))
-        .unwrap_or(bare)
-        .trim_end_matches(['"', '\'']);
-    let before = bare.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_-.%[]".contains(c));
-    (before.len() < bare.len()).then_some((offset + before.len()..offset + bare.len(), before))
-}
