@@ -3,6 +3,7 @@
 mod har;
 mod map;
 mod map_openapi;
+mod store;
 mod support;
 mod usage;
 mod watch;

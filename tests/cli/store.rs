@@ -14,7 +14,8 @@ const OPAQUE: &str = "9f2c47d1e8b35a60c4f7192d8e6b03a5";
 fn on_disk(project: &Fixture, text: &str) -> bool {
     let holds = |bytes: &[u8]| bytes.windows(text.len()).any(|window| window == text.as_bytes());
     project.files().values().any(|bytes| {
-        let frames = (0..bytes.len()).filter(|&at| bytes[at..].starts_with(&[0x28, 0xb5, 0x2f, 0xfd]));
+        let frames =
+            (0..bytes.len()).filter(|&at| bytes[at..].starts_with(&[0x28, 0xb5, 0x2f, 0xfd]));
         holds(bytes)
             || frames.into_iter().any(|at| {
                 let mut plain = Vec::new();
@@ -50,7 +51,9 @@ fn reveal_late<'a>(project: &'a Fixture, origin: &Origin) -> Watch<'a> {
     watch.curl(&[&format!("{}/early", origin.url())]).succeeds();
     wait_until_stored(project, OPAQUE);
     assert!(on_disk(project, OPAQUE));
-    watch.curl(&["-H", &format!("X-Api-Key: {OPAQUE}"), &format!("{}/late", origin.url())]).succeeds();
+    watch
+        .curl(&["-H", &format!("X-Api-Key: {OPAQUE}"), &format!("{}/late", origin.url())])
+        .succeeds();
     wait_until_stored(project, "/late");
     assert!(!export(project).contains(OPAQUE));
     watch
@@ -76,7 +79,8 @@ fn hindsight_leaves_no_trace_at_the_next_open_after_a_crash() {
 #[test]
 fn no_copy_of_a_secret_reaches_a_file_or_the_terminal() {
     let origin = Origin::start(|_| {
-        Reply::json(302, r#"{"body":"{\"api_key\":\"S3CRET-1\"}"}"#).header("Location", "/cb?code=S3CRET2x")
+        Reply::json(302, r#"{"body":"{\"api_key\":\"S3CRET-1\"}"}"#)
+            .header("Location", "/cb?code=S3CRET2x")
     });
     let project = Fixture::new();
     let watch = project.watch(&format!("--target {}", origin.url()));
@@ -94,7 +98,9 @@ fn a_second_watch_is_refused_and_the_first_goes_on() {
     let (project, origin) = (Fixture::new(), origin());
     let arguments = format!("--target {}", origin.url());
     let first = project.watch(&arguments);
-    crate::support::Outcome::of(&mut project.watch_command(&arguments)).fails().says("another `entroping watch`");
+    crate::support::Outcome::of(&mut project.watch_command(&arguments))
+        .fails()
+        .says("another `entroping watch`");
     first.curl(&[&format!("{}/still", origin.url())]).succeeds();
     first.stop().succeeds();
     assert!(export(&project).contains("/still"));
@@ -105,13 +111,18 @@ fn a_store_that_cannot_be_used_is_named_and_left_as_it_is() {
     let (project, origin) = (Fixture::new(), origin());
     record(&project, &origin, "/a");
     let sound = fs::read(project.path(STORE)).unwrap();
-    let frames = sound.windows(4).enumerate().filter(|(_, start)| *start == [0x28, 0xb5, 0x2f, 0xfd]);
+    let frames =
+        sound.windows(4).enumerate().filter(|(_, start)| *start == [0x28, 0xb5, 0x2f, 0xfd]);
     let mut flipped = sound.clone();
     frames.for_each(|(at, _)| flipped[at + 12] ^= 0xff);
 
     let database = redb::Database::open(project.path(STORE)).unwrap();
     let transaction = database.begin_write().unwrap();
-    transaction.open_table(redb::TableDefinition::<&str, u64>::new("meta")).unwrap().insert("format", 99).unwrap();
+    transaction
+        .open_table(redb::TableDefinition::<&str, u64>::new("meta"))
+        .unwrap()
+        .insert("format", 99)
+        .unwrap();
     transaction.commit().unwrap();
     drop(database);
     let newer = fs::read(project.path(STORE)).unwrap();
@@ -125,7 +136,10 @@ fn a_store_that_cannot_be_used_is_named_and_left_as_it_is() {
     ] {
         project.write(STORE, &content);
         project.run("map").fails().says(message).says("move");
-        project.run("watch --port 0 --ca-dir ../ca --scope-host localhost -- true").fails().says(message);
+        project
+            .run("watch --port 0 --ca-dir ../ca --scope-host localhost -- true")
+            .fails()
+            .says(message);
         assert!(fs::read(project.path(STORE)).unwrap() == content, "changed despite: {message}");
     }
 }
@@ -135,7 +149,8 @@ fn a_store_of_format_1_opens_whole() {
     let store = zstd::decode_all(&include_bytes!("../fixtures/store-format-1.db.zst")[..]).unwrap();
     let project = Fixture::new().file(STORE, store);
     let har = project.run("map --export har").succeeds().json();
-    let expected: serde_json::Value = serde_json::from_str(include_str!("../fixtures/store-format-1.json")).unwrap();
+    let expected: serde_json::Value =
+        serde_json::from_str(include_str!("../fixtures/store-format-1.json")).unwrap();
     assert_eq!(har["log"]["entries"], expected);
 }
 

@@ -17,7 +17,6 @@ use crate::Exchange;
 const BUCKETS: usize = 1 << 16;
 const WAYS: usize = 4;
 
-
 /// A notice that earlier exchanges hold a secret. It can remove the secret, and cannot show it.
 pub struct Hindsight {
     pub(super) exchanges: RangeInclusive<u32>,
@@ -80,7 +79,9 @@ impl Index {
             let bucket = &mut self.buckets[(hash >> 32) as usize % BUCKETS];
             if let Some(entry) = bucket.iter_mut().find(|entry| entry.hash == hash) {
                 entry.last = exchange;
-            } else if let Some(oldest) = bucket.iter_mut().min_by_key(|entry| (entry.hash != 0, entry.last)) {
+            } else if let Some(oldest) =
+                bucket.iter_mut().min_by_key(|entry| (entry.hash != 0, entry.last))
+            {
                 *oldest = Entry { hash, first: exchange, last: exchange };
             }
         });
@@ -89,7 +90,9 @@ impl Index {
     /// The exchanges that may hold `value`, judged by its longest word.
     pub fn find(&self, value: &str) -> Option<RangeInclusive<u32>> {
         let mut longest: Option<&[u8]> = None;
-        words(value, |word| longest = longest.filter(|other| other.len() > word.len()).or(Some(word)));
+        words(value, |word| {
+            longest = longest.filter(|other| other.len() > word.len()).or(Some(word))
+        });
         let hash = self.hash(longest?);
         let bucket = self.buckets.get((hash >> 32) as usize % BUCKETS)?;
         bucket.iter().find(|entry| entry.hash == hash).map(|entry| entry.first..=entry.last)

@@ -32,8 +32,8 @@ pub(super) struct Known {
     secrets: Vec<Secret>,
     by_hash: HashMap<u64, u32>,
     tokens: Grams<8, 4>,
-/// Passwords and other secrets that are short, or hold spaces or punctuation.
-phrases: Grams<4, 3>,
+    /// Passwords and other secrets that are short, or hold spaces or punctuation.
+    phrases: Grams<4, 3>,
     clock: u64,
 }
 
@@ -81,20 +81,34 @@ impl Known {
 
     /// `run` is one of the text's `token_runs`.
     #[inline]
-    pub fn find_tokens(&self, text: &str, run: Range<usize>, mut found: impl FnMut(Range<usize>, Identity)) {
-        self.tokens.search(&text.as_bytes()[run.clone()], |at, link| self.confirm(text, run.start + at, link, &mut found));
+    pub fn find_tokens(
+        &self,
+        text: &str,
+        run: Range<usize>,
+        mut found: impl FnMut(Range<usize>, Identity),
+    ) {
+        self.tokens.search(&text.as_bytes()[run.clone()], |at, link| {
+            self.confirm(text, run.start + at, link, &mut found)
+        });
     }
 
     pub fn find_phrases(&self, text: &str, mut found: impl FnMut(Range<usize>, Identity)) {
         self.phrases.search(text.as_bytes(), |at, link| self.confirm(text, at, link, &mut found));
     }
 
-    fn confirm(&self, text: &str, gram: usize, link: &Link, found: &mut impl FnMut(Range<usize>, Identity)) {
+    fn confirm(
+        &self,
+        text: &str,
+        gram: usize,
+        link: &Link,
+        found: &mut impl FnMut(Range<usize>, Identity),
+    ) {
         let (bytes, secret) = (text.as_bytes(), &self.secrets[link.secret as usize]);
         let Some(start) = gram.checked_sub(link.offset as usize) else { return };
         let end = start + secret.bytes.len();
         let in_word = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
-        let may_be_chance = || end - start < SHORTEST_TOKEN && (in_word(start.wrapping_sub(1)) || in_word(end));
+        let may_be_chance =
+            || end - start < SHORTEST_TOKEN && (in_word(start.wrapping_sub(1)) || in_word(end));
         if bytes[start..].starts_with(&self.bytes[secret.bytes.clone()]) && !may_be_chance() {
             found(start..end, secret.identity);
         }

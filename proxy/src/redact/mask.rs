@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::runs::token_runs;
 use super::edit::{Edits, Style};
 use super::names::Role;
+use super::runs::token_runs;
 use super::scan::{self, Context, Format, Layers, Reason};
 use super::values::is_opaque;
 use super::{Redactor, shapes};

@@ -142,7 +142,6 @@ impl Redactor {
         static MARKERS: LazyLock<Finder> = LazyLock::new(|| Finder::new(MARKER));
         self.secrets.hide_unnamed(field.text(), layers, Some(self.exchanges), &mut edits);
         for (layer, text) in layers.texts(field.text()) {
-            
             for at in MARKERS.find_iter(text.as_bytes()) {
                 edits.escape_marker(layers, layer, at..at + MARKER.len());
             }

@@ -37,7 +37,7 @@ pub(super) struct Name {
     /// Its value may name a sibling, as `name` does in `{"name": "pin", "value": 1234}`.
     pub gives_name: bool,
     pub gives_value: bool,
-pub is_one_word: bool,
+    pub is_one_word: bool,
 }
 
 #[derive(Clone, Default)]
@@ -65,7 +65,10 @@ impl Role {
             (Self::Secret(..), Self::Plain) if member.gives_value => self,
             (Self::Secret(Category::Password | Category::Secret, Proof::Name), Self::Plain) => self,
             (Self::Secret(Category::Cookie, _), Self::Plain) => self,
-            (Self::Secret(_, Proof::Name | Proof::NotLabel), Self::Secret(category, Proof::Opaque)) if member.is_one_word => Self::Secret(category, Proof::NotLabel),
+            (
+                Self::Secret(_, Proof::Name | Proof::NotLabel),
+                Self::Secret(category, Proof::Opaque),
+            ) if member.is_one_word => Self::Secret(category, Proof::NotLabel),
             (Self::Secret(category, _), Self::Plain | Self::BareId) => {
                 Self::Secret(category, Proof::Opaque)
             }
@@ -123,7 +126,10 @@ impl Names {
         } else {
             built_in_role(&words)
         };
-        let is = |last_words, whole_names| listed(last_words, words.last().map_or("", String::as_str)) || listed(whole_names, &joined);
+        let is = |last_words, whole_names| {
+            listed(last_words, words.last().map_or("", String::as_str))
+                || listed(whole_names, &joined)
+        };
         Name {
             role,
             gives_name: is(rules::NAMING_WORDS, rules::NAMING_MEMBERS),
@@ -145,18 +151,26 @@ fn built_in_role(words: &[String]) -> Role {
     {
         return Role::Identifier;
     }
-    let length = words.iter().rposition(|word| !listed(rules::FILLER_WORDS, word)).map_or(words.len(), |head| head + 1);
+    let length = words
+        .iter()
+        .rposition(|word| !listed(rules::FILLER_WORDS, word))
+        .map_or(words.len(), |head| head + 1);
     let (joined, head) = (words.concat(), words[..length].concat());
     let head = head.trim_end_matches(|c: char| c.is_ascii_digit());
     let by_stem = rules::STEMS.iter().find_map(|&(stems, category, proof)| {
         let stem = stems.split(' ').find(|stem| joined.contains(stem))?;
         // `token_budget` and `password_reset` are about a secret, and seldom hold one.
-        let is_head = head.ends_with(stem) || words[length - 1].contains(stem) || head.trim_end_matches('s').ends_with(stem);
+        let is_head = head.ends_with(stem)
+            || words[length - 1].contains(stem)
+            || head.trim_end_matches('s').ends_with(stem);
         Some((category, if is_head { proof } else { Proof::NotLabel }))
     });
     let secret = by_stem.or_else(|| {
         let word = words[length - 1].trim_end_matches(|c: char| c.is_ascii_digit());
-        rules::WORDS.iter().find(|(list, ..)| listed(list, word)).map(|&(_, category, proof)| (category, proof))
+        rules::WORDS
+            .iter()
+            .find(|(list, ..)| listed(list, word))
+            .map(|&(_, category, proof)| (category, proof))
     });
     match (secret, last) {
         (Some((category, _)), "id")

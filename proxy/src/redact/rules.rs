@@ -60,7 +60,7 @@ pub(super) const STEMS: &[(&str, Category, Proof)] = &[
     ("tokens", Token, NotLabel),
     ("token", Token, Name),
     ("credential", Secret, NotLabel),
-("nonce", Token, NotLabel),
+    ("nonce", Token, NotLabel),
     ("cardnumber creditcard ccnumber securitycode", Card, NotLabel),
     ("socialsecurity passportnumber nationalid", Personal, Name),
 ];
@@ -77,12 +77,11 @@ pub(super) const WORDS: &[(&str, Category, Proof)] = &[
     ("cookie cookies", Cookie, NotLabel),
     ("key keys", ApiKey, Opaque),
     ("sig hmac salt psk", Token, NotLabel),
-("signature code ticket assertion seed", Token, Opaque),
+    ("signature code ticket assertion seed", Token, Opaque),
 ];
 
 /// May follow a secret word without changing what the name holds, as in `pin_value`.
-pub(super) const FILLER_WORDS: &str =
-    "\
+pub(super) const FILLER_WORDS: &str = "\
     value val hash hex base64 b64 string str text raw plain confirm confirmation repeat again old \
     new current";
 
@@ -171,8 +170,7 @@ pub(super) const SHAPES: &[(&[&str], &str, Category)] = &[
     (&["$2a$", "$2b$", "$2y$", "$argon2", "pbkdf2_"], r"[\w$./+=,]{40,}[\w./+=]", Password),
 ];
 
-pub(super) const PRIVATE_KEY: &str =
-    r"(?-u)-----BEGIN[A-Z0-9 ]* PRIVATE KEY(?: BLOCK)?-----(?:[\w+/=\s:,.()]|-\w)*(?:-----END[A-Z0-9 ]*-----)?";
+pub(super) const PRIVATE_KEY: &str = r"(?-u)-----BEGIN[A-Z0-9 ]* PRIVATE KEY(?: BLOCK)?-----(?:[\w+/=\s:,.()]|-\w)*(?:-----END[A-Z0-9 ]*-----)?";
 
 /// `logo@2x.png` is no e-mail address.
 pub(super) const FILE_EXTENSIONS: &str =
@@ -181,5 +179,7 @@ pub(super) const FILE_EXTENSIONS: &str =
 /// Whether `word` is in one of the lists above, in any letter case.
 #[inline]
 pub(super) fn listed(list: &str, word: &str) -> bool {
-    list.as_bytes().split(|&byte| byte == b' ').any(|entry| entry.eq_ignore_ascii_case(word.as_bytes()))
+    list.as_bytes()
+        .split(|&byte| byte == b' ')
+        .any(|entry| entry.eq_ignore_ascii_case(word.as_bytes()))
 }

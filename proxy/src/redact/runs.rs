@@ -12,8 +12,12 @@ pub(super) fn load(bytes: &[u8], at: usize) -> u8x16 {
     let rest = bytes.get(at..).unwrap_or_default();
     u8x16::from_array(match (rest.first_chunk(), bytes.last_chunk()) {
         (Some(block), _) => *block,
-        (None, Some(last)) => u128::from_le_bytes(*last).unbounded_shr(8 * (16 - rest.len() as u32)).to_le_bytes(),
-        (None, None) => rest.iter().rev().fold(0, |block, &byte| block << 8 | u128::from(byte)).to_le_bytes(),
+        (None, Some(last)) => {
+            u128::from_le_bytes(*last).unbounded_shr(8 * (16 - rest.len() as u32)).to_le_bytes()
+        }
+        (None, None) => {
+            rest.iter().rev().fold(0, |block, &byte| block << 8 | u128::from(byte)).to_le_bytes()
+        }
     })
 }
 
@@ -66,7 +70,12 @@ pub(super) fn long_runs<const SHORTEST: usize>(
 /// The bytes that tokens, keys and hashes are made of.
 #[inline]
 fn token_bytes(block: u8x16) -> u8x16 {
-    alphanumeric(block) | within(block, b'-', b'/') | equal(block, b'_') | equal(block, b'+') | equal(block, b'=') | equal(block, b'$')
+    alphanumeric(block)
+        | within(block, b'-', b'/')
+        | equal(block, b'_')
+        | equal(block, b'+')
+        | equal(block, b'=')
+        | equal(block, b'$')
 }
 
 /// The stretches of text that a token could lie in. Most of a text is in none.

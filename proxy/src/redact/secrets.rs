@@ -38,7 +38,8 @@ impl Secrets {
         }
     }
 
-    pub fn learn_variable(&mut self, name: &str, value: &str, category: Category) { let identity = self.identify(value, category);
+    pub fn learn_variable(&mut self, name: &str, value: &str, category: Category) {
+        let identity = self.identify(value, category);
         if !self.variables.contains_key(&identity.hash) && is_distinctive(value, category, true) {
             self.known.insert(value, identity, true);
         }
@@ -81,7 +82,13 @@ impl Secrets {
 
     /// Hides what is secret under any name: known values, and values of a secret's shape. With the
     /// number of an `exchange`, also notes its other opaque values for hindsight.
-    pub fn hide_unnamed(&mut self, root: &str, layers: &Layers, exchange: Option<u32>, edits: &mut Edits) {
+    pub fn hide_unnamed(
+        &mut self,
+        root: &str,
+        layers: &Layers,
+        exchange: Option<u32>,
+        edits: &mut Edits,
+    ) {
         let (mut known, mut shaped) = (Vec::new(), Vec::new());
         for (layer, text) in layers.texts(root) {
             let mut is_known = |range, identity| known.push((layer, range, identity));
@@ -94,7 +101,9 @@ impl Secrets {
                 }
                 self.known.find_tokens(text, run.clone(), &mut is_known);
                 shapes::prefixed(text, run.clone(), &mut has_shape);
-                exchange.into_iter().for_each(|exchange| self.stored.note(&text[run.clone()], exchange));
+                exchange
+                    .into_iter()
+                    .for_each(|exchange| self.stored.note(&text[run.clone()], exchange));
             });
             self.known.find_phrases(text, is_known);
             shapes::private_keys(text, &mut has_shape);

@@ -24,7 +24,9 @@ static MATCHER: LazyLock<Matcher> = LazyLock::new(|| {
     let shapes = SHAPES.iter().enumerate().flat_map(|(at, shape)| shape.0.iter().map(move |_| at));
     Matcher {
         prefixes: AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::DFA)).prefilter(false)
+            .match_kind(MatchKind::LeftmostFirst)
+            .kind(Some(AhoCorasickKind::DFA))
+            .prefilter(false)
             .build(prefixes)
             .expect("the prefixes are a few short constants"),
         shapes: shapes.collect(),
@@ -46,7 +48,11 @@ pub(super) fn personal(text: &str, mut found: impl FnMut(Range<usize>, Category)
 }
 
 /// Tokens and keys whose prefix is in `run`, one of the text's `token_runs`, or just before it.
-pub(super) fn prefixed(text: &str, run: Range<usize>, mut found: impl FnMut(Range<usize>, Category)) {
+pub(super) fn prefixed(
+    text: &str,
+    run: Range<usize>,
+    mut found: impl FnMut(Range<usize>, Category),
+) {
     const SHORTEST: usize = 16;
     // A failed match may read to the end of the run, so text made of prefixes would be quadratic.
     const MOST_FAILURES: usize = 64;
@@ -57,7 +63,9 @@ pub(super) fn prefixed(text: &str, run: Range<usize>, mut found: impl FnMut(Rang
     let after_scheme = matches!(bytes[..run.start], [.., b' ' | b':']);
     let mut at = run.start.saturating_sub(if after_scheme { "Bearer ".len() } else { 0 });
     let mut failures = 0;
-    while let Some(prefix) = MATCHER.prefixes.find(Input::new(bytes).range(at.min(run.end)..run.end)) {
+    while let Some(prefix) =
+        MATCHER.prefixes.find(Input::new(bytes).range(at.min(run.end)..run.end))
+    {
         at = prefix.end();
         let mid_word = bytes[..prefix.start()].last().is_some_and(u8::is_ascii_alphanumeric);
         if mid_word && prefix.len() < 4 && bytes[prefix.start()].is_ascii_alphabetic() {
@@ -69,20 +77,25 @@ pub(super) fn prefixed(text: &str, run: Range<usize>, mut found: impl FnMut(Rang
             let anchored = RegexBuilder::new(&format!("^(?:{pattern})")).unicode(false).build();
             anchored.expect("the patterns are constants, each with a test")
         });
-        let ahead = &bytes[at..if failures < MOST_FAILURES { bytes.len() } else { bytes.len().min(at + 256) }];
+        let ahead = &bytes
+            [at..if failures < MOST_FAILURES { bytes.len() } else { bytes.len().min(at + 256) }];
         let Some(matched) = rest.find(ahead) else {
             failures += 1;
             continue;
         };
         let group = (rest.captures_len() > 1).then(|| rest.captures(ahead)?.get(1)).flatten();
-        found(group.map_or(prefix.start(), |group| at + group.start())..at + matched.end(), category);
+        found(
+            group.map_or(prefix.start(), |group| at + group.start())..at + matched.end(),
+            category,
+        );
         at += matched.end();
     }
 }
 
 pub(super) fn private_keys(text: &str, mut found: impl FnMut(Range<usize>, Category)) {
     static BEGIN: LazyLock<Finder> = LazyLock::new(|| Finder::new("-----BEGIN"));
-    static KEY: LazyLock<Regex> = LazyLock::new(|| Regex::new(rules::PRIVATE_KEY).expect("a constant pattern"));
+    static KEY: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(rules::PRIVATE_KEY).expect("a constant pattern"));
     if BEGIN.find(text.as_bytes()).is_some() {
         KEY.find_iter(text.as_bytes()).for_each(|key| found(key.range(), Category::Secret));
     }

@@ -77,7 +77,8 @@ pub(super) fn is_blank(value: &str) -> bool {
 
 /// Such as "This field is required."
 pub(super) fn is_message(value: &str) -> bool {
-    value.split_once(' ').is_some_and(|(first, _)| listed(rules::MESSAGE_OPENERS, first)) && is_sentence(value)
+    value.split_once(' ').is_some_and(|(first, _)| listed(rules::MESSAGE_OPENERS, first))
+        && is_sentence(value)
 }
 
 fn is_sentence(value: &str) -> bool {

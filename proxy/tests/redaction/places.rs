@@ -231,7 +231,8 @@ fn shapes() {
         JSON,
         &tail.repeat(2),
         &[
-            r##"["Bearer #"]"##, r##"["Basic #"]"##,
+            r##"["Bearer #"]"##,
+            r##"["Basic #"]"##,
             r##"["https://hooks.slack.com/services/#"]"##,
             r##"["https://chat.test/api/webhooks/123456789012345678/#"]"##,
         ],
@@ -289,25 +290,36 @@ fn confidence_is_low_only_where_text_was_not_understood() {
 
 #[test]
 fn a_name_may_stand_apart_from_its_value() {
-    hides(JSON, PHRASE, &[
-        r##"{"ParameterKey":"DbPassword","ParameterValue":"#"}"##,
-        r##"{"type":"password","value":"#"}"##,
-        r##"{"auth":{"user":"ada","key":"#"},"cookies":{"cart":"#"}}"##,
-    ]);
-    hides("text/html", PHRASE, &[
-        "<tr><th>Password</th><td>#</td></tr>",
-        r##"<script>request.setRequestHeader("X-CSRF-Token", "#")</script>"##,
-    ]);
+    hides(
+        JSON,
+        PHRASE,
+        &[
+            r##"{"ParameterKey":"DbPassword","ParameterValue":"#"}"##,
+            r##"{"type":"password","value":"#"}"##,
+            r##"{"auth":{"user":"ada","key":"#"},"cookies":{"cart":"#"}}"##,
+        ],
+    );
+    hides(
+        "text/html",
+        PHRASE,
+        &[
+            "<tr><th>Password</th><td>#</td></tr>",
+            r##"<script>request.setRequestHeader("X-CSRF-Token", "#")</script>"##,
+        ],
+    );
     hides("text/yaml", PHRASE, &["tokens:\n  - #\nname: ci\n", "secret: |\n  #\nname: ci\n"]);
     hides("application/graphql", PHRASE, &["{ login(password:\n  \"#\") }"]);
 }
 
 #[test]
 fn a_name_about_a_secret_keeps_counts_dates_and_labels() {
-    keeps(JSON, &[
-        r#"{"token_budget":98123,"password_reset":"ok","password_last_set":"2031-04-09T10:00:00Z"}"#,
-        r#"{"session":"Opening keynote on bridges","type":"token","content":"Hello"}"#,
-    ]);
+    keeps(
+        JSON,
+        &[
+            r#"{"token_budget":98123,"password_reset":"ok","password_last_set":"2031-04-09T10:00:00Z"}"#,
+            r#"{"session":"Opening keynote on bridges","type":"token","content":"Hello"}"#,
+        ],
+    );
     keeps(FORM, &["postal_code=SW1A1AA&zip_code=560001&code=NZ"]);
 }
 

@@ -23,11 +23,14 @@ impl Scanner<'_> {
         if !is_colon && name.end == mark && (in_path || before.ends_with(['?', '&', '#'])) {
             let value = mark + 1..self.url_value_end(mark + 1..end, in_path);
             if !value.is_empty() {
-                let name = self.name(name, Escaping::Form); self.parameter(name, value.clone());
+                let name = self.name(name, Escaping::Form);
+                self.parameter(name, value.clone());
                 return Some(value);
             }
         }
-        let role @ Role::Secret(category, proof) = self.role(name, Escaping::None) else { return None };
+        let role @ Role::Secret(category, proof) = self.role(name, Escaping::None) else {
+            return None;
+        };
         let rest = &self.text[mark + 1..end];
         let rest = rest.strip_prefix(['>', '=']).unwrap_or(rest).trim_start_matches([' ', '\t']);
         let value = end - rest.len()..end;
@@ -41,7 +44,8 @@ impl Scanner<'_> {
             [b'"' | b'\'' | b'`' | b'[' | b'{', ..] => return self.literal(role, value, cursor),
             [] | [b'\\', ..] => return None,
             [b'\r' | b'\n', ..] | [b'|' | b'>', b'\r' | b'\n' | b'-', ..] => {
-                let block = (is_colon && starts_line).then(|| self.yaml_block(role, value.clone(), before.len() - indent.len()));
+                let block = (is_colon && starts_line)
+                    .then(|| self.yaml_block(role, value.clone(), before.len() - indent.len()));
                 return block.flatten().or_else(|| self.literal(role, value, cursor));
             }
             _ => {}
@@ -50,7 +54,8 @@ impl Scanner<'_> {
         let text = &self.text[value.clone()];
         // GraphQL's `$password: String!` and `password: $password`; then "token: expired".
         let is_variable = before.ends_with('$') || text.strip_prefix('$').is_some_and(is_label);
-        let is_word = text.starts_with(char::is_alphabetic) && is_label(text.trim_end_matches(['.', '!', '?']));
+        let is_word = text.starts_with(char::is_alphabetic)
+            && is_label(text.trim_end_matches(['.', '!', '?']));
         let is_prose = is_message(text) || (is_word && is_colon && !starts_line);
         if is_variable || is_prose || !proof.holds(text) || !self.named(value.clone(), category) {
             self.plain_value(Role::Descriptive, value.clone(), true);
@@ -61,18 +66,26 @@ impl Scanner<'_> {
     /// `("X-Token", "…")`, from the bracket at `open`.
     pub(super) fn call(&mut self, open: usize, cursor: &Cursor) -> Option<Range<usize>> {
         let name = open + 2..self.until(open + 2..cursor.range.end, b"\"'(");
-        let rest = self.text[name.end..cursor.range.end].strip_prefix(['"', '\''])?.strip_prefix(',')?;
+        let rest =
+            self.text[name.end..cursor.range.end].strip_prefix(['"', '\''])?.strip_prefix(',')?;
         let role = self.role_named_by(name)?;
         self.literal(role, cursor.range.end - rest.len()..cursor.range.end, cursor)
     }
 
     /// The string, list, object or number that `range` starts with. Anything else is an expression.
-    fn literal(&mut self, role: Role, range: Range<usize>, cursor: &Cursor) -> Option<Range<usize>> {
+    fn literal(
+        &mut self,
+        role: Role,
+        range: Range<usize>,
+        cursor: &Cursor,
+    ) -> Option<Range<usize>> {
         let rest = self.text[range.clone()].trim_ascii_start();
         let start = range.end - rest.len();
         match rest.bytes().next()? {
             b'"' | b'\'' | b'`' => Some(self.quoted(role, start..range.end)),
-            b'[' | b'{' => self.embedded_json(start, cursor, role).or_else(|| self.quoted_list(role, start..range.end)),
+            b'[' | b'{' => self
+                .embedded_json(start, cursor, role)
+                .or_else(|| self.quoted_list(role, start..range.end)),
             _ => {
                 let number = start..start + rest.bytes().take_while(u8::is_ascii_digit).count();
                 (number.len() >= 3 && cursor.code).then(|| {
@@ -84,7 +97,12 @@ impl Scanner<'_> {
     }
 
     /// The block scalar or the list on the lines below a name that is indented by `indent`.
-    fn yaml_block(&mut self, role: Role, range: Range<usize>, indent: usize) -> Option<Range<usize>> {
+    fn yaml_block(
+        &mut self,
+        role: Role,
+        range: Range<usize>,
+        indent: usize,
+    ) -> Option<Range<usize>> {
         let mut lines = super::split(self.text, range.clone(), b'\n');
         let is_scalar = !self.text[lines.next()?].trim_ascii().is_empty();
         let mut read = None;
@@ -101,7 +119,7 @@ impl Scanner<'_> {
         read
     }
 
-/// The string that `range` starts with, to its closing quote or else to the end of the line.
+    /// The string that `range` starts with, to its closing quote or else to the end of the line.
     fn quoted(&mut self, role: Role, range: Range<usize>) -> Range<usize> {
         let bytes = &self.text.as_bytes()[..range.end];
         let quote = bytes[range.start];
@@ -171,8 +189,7 @@ impl Scanner<'_> {
             end += 2;
         }
     }
-
-    }
+}
 
 /// The name that `text` ends with, past any quote or bracket, and the little that comes before it.
 fn name_before(text: &str) -> Option<(Range<usize>, &str)> {

@@ -32,7 +32,11 @@ impl Scanner<'_> {
                         self.plain_value(role, trimmed(self.text, protocol), true);
                     }
                 }
-                Role::Secret(category, Proof::Opaque) if is_long_token(&self.text[value.clone()]) => self.secret(value, category),
+                Role::Secret(category, Proof::Opaque)
+                    if is_long_token(&self.text[value.clone()]) =>
+                {
+                    self.secret(value, category)
+                }
                 role => self.plain_value(role, value, true),
             }
         }

@@ -194,7 +194,10 @@ impl Scanner<'_> {
                 let named = self.role_named_by(scalar.range.clone());
                 frame.sibling_role = match named {
                     // `["token", "word"]` and `{"type": "token", "data": "word"}` seldom hold one.
-                    Some(Role::Secret(category, Proof::Name)) if !frame.is_object || (category == Category::Token && role == Role::Descriptive) => {
+                    Some(Role::Secret(category, Proof::Name))
+                        if !frame.is_object
+                            || (category == Category::Token && role == Role::Descriptive) =>
+                    {
                         Some(Role::Secret(category, Proof::NotLabel))
                     }
                     _ => named.or(frame.sibling_role),

@@ -112,7 +112,8 @@ impl Layers {
 
     /// What names gave away in a layer, in order.
     pub fn named(&self, layer: usize) -> impl Iterator<Item = &Range<usize>> {
-        let own = self.findings[self.findings.partition_point(|finding| finding.layer < layer)..].iter();
+        let own =
+            self.findings[self.findings.partition_point(|finding| finding.layer < layer)..].iter();
         let own = own.take_while(move |finding| finding.layer == layer);
         own.filter(|finding| finding.reason != Reason::Context).map(|finding| &finding.range)
     }

@@ -69,18 +69,29 @@ impl Scanner<'_> {
                     continue;
                 }
                 // HTML leaves tags open at will, so there an element governs only its first text.
-                if html { open.clear(); sibling_role.take_if(|_| local.eq_ignore_ascii_case("tr")); }
+                if html {
+                    open.clear();
+                    sibling_role.take_if(|_| local.eq_ignore_ascii_case("tr"));
+                }
                 if !text[..end].ends_with("/>")
                     && !rest.starts_with("<?")
                     && !rest.starts_with("<!")
                 {
                     let is = |names: &str| listed(names, local);
-                    let named = match sibling_role.take_if(|_| if html { is("td dd") } else { own.gives_value }) {
-                        Some(Role::Secret(category, Proof::Name)) if html => Some(Role::Secret(category, Proof::NotLabel)),
+                    let named = match sibling_role
+                        .take_if(|_| if html { is("td dd") } else { own.gives_value })
+                    {
+                        Some(Role::Secret(category, Proof::Name)) if html => {
+                            Some(Role::Secret(category, Proof::NotLabel))
+                        }
                         named => named,
                     };
-                    let role = content_role.or(named).unwrap_or_else(|| element_role(role, own, html));
-                    open.push(Element { role, gives_name: if html { is("td th dt") } else { own.gives_name } });
+                    let role =
+                        content_role.or(named).unwrap_or_else(|| element_role(role, own, html));
+                    open.push(Element {
+                        role,
+                        gives_name: if html { is("td th dt") } else { own.gives_name },
+                    });
                 }
                 end
             };

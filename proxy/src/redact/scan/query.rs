@@ -64,7 +64,10 @@ impl Scanner<'_> {
         let text = &self.text[value.clone()];
         let role = match name.role {
             // In a URL or form, `code` and `key` are credentials even when they do not look random.
-            Role::Secret(category, Proof::Opaque) if name.is_one_word && (is_code(text) || (is_long_token(text) && !text.contains(['%', '+']))) => {
+            Role::Secret(category, Proof::Opaque)
+                if name.is_one_word
+                    && (is_code(text) || (is_long_token(text) && !text.contains(['%', '+']))) =>
+            {
                 Role::Secret(category, Proof::Name)
             }
             other => other,

@@ -11,10 +11,11 @@ use crate::redact::names::{Proof, Role};
 use crate::redact::runs::{alphanumeric, equal, load, long_runs, within};
 use crate::redact::values::is_opaque;
 
-
-
 /// The text being read, and how much of it has been accounted for.
-pub(super) struct Cursor { pub range: Range<usize>, settled: usize, pub code: bool,
+pub(super) struct Cursor {
+    pub range: Range<usize>,
+    settled: usize,
+    pub code: bool,
 }
 
 impl Scanner<'_> {
@@ -27,7 +28,7 @@ impl Scanner<'_> {
                 [b'{', ..] | [b'[', ..] => self.embedded_json(mark, &cursor, Role::Plain),
                 [b':', b'/', b'/', ..] => self.authority(mark + 3..range.end),
                 [b'(', b'"' | b'\'', ..] => self.call(mark, &cursor),
-[b'<', ..] => self.element(mark, &cursor),
+                [b'<', ..] => self.element(mark, &cursor),
                 [b':' | b'=', ..] => self.assignment(mark, &cursor),
                 _ => None,
             };
@@ -69,7 +70,12 @@ impl Scanner<'_> {
         }
     }
 
-    pub(super) fn embedded_json(&mut self, start: usize, cursor: &Cursor, role: Role) -> Option<Range<usize>> {
+    pub(super) fn embedded_json(
+        &mut self,
+        start: usize,
+        cursor: &Cursor,
+        role: Role,
+    ) -> Option<Range<usize>> {
         let inside = self.text[start + 1..cursor.range.end].trim_ascii_start().as_bytes();
         let opens = matches!(
             (self.text.as_bytes()[start], inside),
@@ -126,8 +132,11 @@ impl Scanner<'_> {
 fn next_mark(bytes: &[u8], mut at: usize) -> Option<usize> {
     while at < bytes.len() {
         let block = load(bytes, at);
-        let marks =
-            (within(block, b':', b'=') | equal(block, b'{') | equal(block, b'[') | equal(block, b'(')).to_bitmask();
+        let marks = (within(block, b':', b'=')
+            | equal(block, b'{')
+            | equal(block, b'[')
+            | equal(block, b'('))
+        .to_bitmask();
         if marks != 0 {
             return Some(at + marks.trailing_zeros() as usize);
         }
@@ -135,4 +144,3 @@ fn next_mark(bytes: &[u8], mut at: usize) -> Option<usize> {
     }
     None
 }
-
