@@ -109,7 +109,8 @@ fn is_jumbled(text: &str) -> bool {
         .count();
     let capitals = bytes.iter().filter(|byte| byte.is_ascii_uppercase()).count();
     let humps = steps().filter(|(a, b)| a.is_ascii_lowercase() && b.is_ascii_uppercase()).count();
-    let mixed_case = humps >= 2 && capitals * 3 > bytes.len();
+    let has_small = bytes.iter().any(u8::is_ascii_lowercase);
+    let mixed_case = capitals * 3 > bytes.len() && has_small && humps + digit_steps >= 2;
     digit_steps >= 4 || (digit_steps >= 3 && bytes.len() <= 12) || mixed_case
 }
 
@@ -126,6 +127,7 @@ mod tests {
             "507f1f77bcf86cd799439011",
             "ch_3MmlLrLkdIwHu7ix0snN0B15",
             "ORD-10023",
+            "XPM6udTR",
             "01ARZ3NDEKTSV4RRFFQ69G5FAV",
             "V1StGXR8_Z5jdHi6B-myT",
             "two%20words",

@@ -55,7 +55,7 @@ fn schemas_merge_and_hold_no_recorded_value() {
 fn names_that_the_api_calls_ids_are_parameters_and_credentials_are_schemes() {
     let secret = "q8Zr41Lm0Xw7S3CRET";
     let spec = inferred([
-        entry("PUT http://shop.test/shelves/teas", 201)
+        entry("PUT http://shop.test/shelves/teas?_token=Zk39dLq02Mx7Vb41", 201)
             .with("Authorization", &format!("Bearer {secret}"))
             .answering_json(json!({"data": {"id": "teas"}})),
         entry(&format!("GET http://shop.test/shelves/teas/items/5/6?api_key={secret}"), 200),

@@ -23,7 +23,8 @@ fn post(path: &str, content_type: &str, body: impl ToString, answer: &str) -> En
 
 fn stubs(project: &Fixture) -> Vec<String> {
     let files = std::fs::read_dir(project.path("mocks/pay/mappings")).unwrap();
-    let mut names: Vec<_> = files.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> =
+        files.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
 }
@@ -56,7 +57,8 @@ type Case = (Vec<Entry>, Check);
 /// One test, because WireMock takes seconds to start.
 #[test]
 fn wiremock_answers_as_the_dependency_did() {
-    let cases = [queries, scenarios, identifiers, bodies, fakes, framing, links].map(|case| case());
+    let cases = [queries, scenarios, revalidation, identifiers, bodies, fakes, framing, links]
+        .map(|case| case());
     let (entries, checks): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
     let project = Fixture::new().recorded(entries.concat());
     project.run(FREEZE).succeeds();
@@ -89,9 +91,21 @@ fn queries() -> Case {
 fn scenarios() -> Case {
     let entries = ["pending", "done", "done"].map(|state| get("/job", state));
     let check = |caller: &Caller| {
-        assert_eq!([(); 4].map(|()| caller.get("/job").unwrap()), ["pending", "done", "done", "done"]);
+        assert_eq!(
+            [(); 4].map(|()| caller.get("/job").unwrap()),
+            ["pending", "done", "done", "done"]
+        );
     };
     (entries.into(), Box::new(check))
+}
+
+fn revalidation() -> Case {
+    let unchanged = entry("GET http://pay.test/fees", 304).with("If-None-Match", "\"a\"");
+    let check = |caller: &Caller| {
+        assert_eq!([(); 2].map(|()| caller.get("/fees").unwrap()), ["low", "low"]);
+        caller.curl("/fees", &["-i", "-H", "If-None-Match: \"b\""]).says("304");
+    };
+    (vec![get("/fees", "low"), unchanged], Box::new(check))
 }
 
 fn identifiers() -> Case {
@@ -222,7 +236,8 @@ fn freezing_again_removes_its_own_stale_stubs_and_no_others() {
 
 #[test]
 fn a_service_is_one_recorded_host() {
-    let project = Fixture::new().recorded([8001, 8002].map(|port| entry(&format!("GET http://pay.test:{port}/"), 200)));
+    let project = Fixture::new()
+        .recorded([8001, 8002].map(|port| entry(&format!("GET http://pay.test:{port}/"), 200)));
     project.run(FREEZE).fails().says("--mock pay=pay.test:8001");
     project.run("freeze --name flow --mock bank").fails().says("pay.test:8001, pay.test:8002");
     project.run("freeze --name flow --mock ../x=pay.test:8001").exits(2);

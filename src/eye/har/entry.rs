@@ -106,8 +106,12 @@ impl Entry {
 impl Message {
     fn into_raw(self, cookie_header: &str, cookie_separator: &str, window: usize) -> RawMessage {
         // `Headers` drops HTTP/2's pseudo-headers.
-        let mut headers: Headers =
-            self.headers.iter().flatten().map(|field| (&field.name.0, &field.value.0)).collect();
+        let mut headers: Headers = self
+            .headers
+            .iter()
+            .flatten()
+            .map(|field| (field.name.0.trim(), &field.value.0))
+            .collect();
         let cookies = self.cookies.iter().flatten();
         let cookies: Vec<_> = cookies.map(|it| format!("{}={}", it.name.0, it.value.0)).collect();
         if !cookies.is_empty() && headers.get(cookie_header).is_none() {

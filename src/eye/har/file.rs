@@ -64,7 +64,11 @@ impl HarFile {
             }
             true
         };
-        let counted = Counted { source: &mut source, position: &position, mark: &entry_start };
+        let counted = Counted {
+            source: BufReader::new(&mut source),
+            position: &position,
+            mark: &entry_start,
+        };
         let mut json = serde_json::Deserializer::from_reader(counted);
         let walk = Walk { keys: &["log", "entries"], visit: &mut note };
         if let Err(error) = walk.deserialize(&mut json).and_then(|()| json.end()) {

@@ -1,5 +1,7 @@
 //! The `response` of a stub, with a fake for each secret.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use encoding_rs::{Encoding, UTF_8};
@@ -7,6 +9,7 @@ use entroping_proxy::Exchange;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::wildcard::names_a_nonce;
 use crate::eye::fake;
 use crate::eye::volatile::{self, Volatile};
 use crate::traffic::Address;
@@ -29,12 +32,18 @@ const DROPPED_HEADERS: [&str; 15] = [
     "transfer-encoding",
     "upgrade",
 ];
+const FEWEST_STAMP_DIGITS: usize = 4;
+/// With the stub around it, deeper JSON could not be read back.
+const MAX_JSON_DEPTH: usize = 100;
 const MOCK_ORIGIN: &str = "{{request.baseUrl}}";
 
+/// A hash of what a caller would act on: without clock readings, trace ids and most headers.
+pub type Gist = u64;
+
 pub struct Answer {
-    pub response: Value,
-    /// What a caller would act on: without clock readings, trace ids and most headers.
-    gist: Value,
+    pub status: u16,
+    /// As JSON text, which takes a tenth of the memory of its tree.
+    pub response: String,
 }
 
 impl Answer {
@@ -73,25 +82,29 @@ impl Answer {
         }
         let body = filled(body);
         let parsed = body.parse::<Value>().ok().filter(|it| it.is_object() || it.is_array());
-        match &parsed {
+        match parsed {
             _ if body.is_empty() => {}
             _ if !is_plain => {
                 response["base64Body"] = STANDARD.encode(encode(&body, encoding)).into()
             }
-            Some(json) if survives_rewriting(&body, json) => response["jsonBody"] = json.clone(),
+            Some(json) if survives_rewriting(&body, &json) => response["jsonBody"] = json,
             _ => response["body"] = body.as_str().into(),
         }
         if is_template {
             response["transformers"] = json!(["response-template"]);
         }
-        let body = without_stamps("", parsed.unwrap_or(body.into()), call.started_at_us);
-        let leads = ["location", "link", "content-type"].map(|name| recorded.headers.get(name));
-        Self { response, gist: json!([status, leads, body]) }
+        Self { status, response: response.to_string() }
     }
+}
 
-    pub fn is_like(&self, other: &Self) -> bool {
-        self.gist == other.gist
-    }
+pub fn gist(Exchange { call, content }: &Exchange) -> Gist {
+    let mut hasher = DefaultHasher::new();
+    let leads = ["location", "link", "content-type"].map(|name| content.response.headers.get(name));
+    (call.status, leads).hash(&mut hasher);
+    let body = content.response.body.text().unwrap_or_default();
+    let body = body.parse().unwrap_or_else(|_| Value::from(body));
+    hash_without_stamps("", &body, call.started_at_us, &mut hasher);
+    hasher.finish()
 }
 
 fn charset(content_type: &str) -> Option<&'static Encoding> {
@@ -113,27 +126,38 @@ fn encode(text: &str, encoding: &'static Encoding) -> Vec<u8> {
 /// `jsonBody` is easier to edit than `body`, but respells numbers such as `1.10`.
 fn survives_rewriting(text: &str, json: &Value) -> bool {
     let dense = |text: &str| text.split_ascii_whitespace().collect::<String>();
-    dense(text) == dense(&json.to_string())
+    dense(text) == dense(&json.to_string()) && depth(json) <= MAX_JSON_DEPTH
 }
 
-fn without_stamps(name: &str, value: Value, clock_us: i64) -> Value {
-    let is_stamp = |text: &str| match volatile::classify(name, text, clock_us) {
-        Some(Volatile::Time) => true,
-        Some(Volatile::Identifier) => {
-            ["request", "trace", "correlation"].iter().any(|it| name.to_lowercase().contains(it))
-        }
-        _ => false,
+fn depth(json: &Value) -> usize {
+    let fields = json.as_object().into_iter().flat_map(|fields| fields.values());
+    fields
+        .chain(json.as_array().into_iter().flatten())
+        .map(depth)
+        .max()
+        .map_or(0, |inner| inner + 1)
+}
+
+fn hash_without_stamps(name: &str, value: &Value, clock_us: i64, hasher: &mut DefaultHasher) {
+    let is_stamp = |text: &str| {
+        text.bytes().filter(u8::is_ascii_digit).count() >= FEWEST_STAMP_DIGITS
+            && match volatile::classify(name, text, clock_us) {
+                Some(Volatile::Time) => true,
+                Some(_) => names_a_nonce(name),
+                None => false,
+            }
     };
     match value {
-        Value::Object(fields) => fields
-            .into_iter()
-            .map(|(key, it)| (key.clone(), without_stamps(&key, it, clock_us)))
-            .collect(),
+        Value::Object(fields) => fields.iter().for_each(|(key, field)| {
+            key.hash(hasher);
+            hash_without_stamps(key, field, clock_us, hasher);
+        }),
         Value::Array(items) => {
-            items.into_iter().map(|it| without_stamps(name, it, clock_us)).collect()
+            items.len().hash(hasher);
+            items.iter().for_each(|item| hash_without_stamps(name, item, clock_us, hasher));
         }
-        Value::String(text) if is_stamp(&text) => "".into(),
-        Value::Number(number) if is_stamp(&number.to_string()) => "".into(),
-        other => other,
+        Value::String(text) if is_stamp(text) => {}
+        Value::Number(number) if is_stamp(&number.to_string()) => {}
+        scalar => scalar.hash(hasher),
     }
 }

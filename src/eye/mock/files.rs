@@ -9,23 +9,26 @@ use sha2::{Digest, Sha256};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{ChangeSet, Project};
 
+pub fn stamped(mut mapping: Value, flow: &str) -> String {
+    mapping["metadata"] = json!({"entroping": {"flow": flow, "checksum": checksum(&mapping)}});
+    format!("{mapping:#}\n")
+}
+
 pub fn changes<'a>(
     project: &Project,
     root: &str,
     flow: &str,
-    mappings: impl Iterator<Item = &'a Value>,
+    stubs: impl Iterator<Item = &'a str>,
     force: bool,
 ) -> Result<ChangeSet> {
     let directory = format!("{root}/mappings");
     let mut stale = numbered_files(project, &directory, flow)?;
     let mut changes = ChangeSet::default();
     changes.force(force);
-    for (number, mapping) in (1..).zip(mappings) {
+    for (number, stub) in (1..).zip(stubs) {
         let path = format!("{directory}/{flow}-{number:03}.json");
-        let mut stamped = mapping.clone();
-        stamped["metadata"] = json!({"entroping": {"flow": flow, "checksum": checksum(mapping)}});
         stale.remove(&path);
-        changes.write_generated(path, format!("{stamped:#}\n"), is_untouched);
+        changes.write_generated(path, stub, is_untouched);
     }
     for path in stale {
         let file =

@@ -12,6 +12,7 @@ use crate::traffic::{Address, form_fields, is_identifier, path_template};
 
 const QUERY: &str = "queryParameters";
 const FORM: &str = "formParameters";
+const CONDITIONS: [&str; 2] = ["If-None-Match", "If-Modified-Since"];
 /// Just behind WireMock's default of 5, so that a stub written by hand wins.
 const FIRST_PRIORITY: usize = 6;
 /// The openness of a body that is not looked at: more than any body's wildcards, less than a path's.
@@ -42,6 +43,11 @@ impl RequestPattern {
         }
         for (key, matcher) in query.map(|query| (QUERY, query)).into_iter().chain(body) {
             matchers[key] = matcher;
+        }
+        // Only a caller that has a copy may be told "not modified".
+        match CONDITIONS.into_iter().find(|name| content.request.headers.get(name).is_some()) {
+            Some(name) => matchers["headers"][name] = text_matcher(Pattern::Any),
+            None => wildcards.openness += 1,
         }
         let route = format!("{} {}", call.method, path_template(address.path));
         Self { route, matchers, openness: wildcards.openness }

@@ -133,7 +133,7 @@ impl Wildcards<'_> {
             Some(Volatile::Time) => self.fit == Fit::Loose,
             _ if self.provenance.was_issued(text) => false,
             Some(Volatile::Identifier) if volatile::is_wording(text) => false,
-            _ if volatile::words(name).any(is_nonce_word) => true,
+            _ if names_a_nonce(name) => true,
             Some(_) => self.fit == Fit::Loose,
         }
     }
@@ -144,8 +144,9 @@ impl Wildcards<'_> {
     }
 }
 
-fn is_nonce_word(word: &str) -> bool {
-    ["nonce", "signature", "idempotency", "request", "trace", "correlation"]
-        .iter()
-        .any(|nonce| word.eq_ignore_ascii_case(nonce))
+/// Such a value tells one message from another, and says nothing of what the message is about.
+pub fn names_a_nonce(name: &str) -> bool {
+    const WORDS: [&str; 6] =
+        ["nonce", "signature", "idempotency", "request", "trace", "correlation"];
+    volatile::words(name).any(|word| WORDS.iter().any(|nonce| word.eq_ignore_ascii_case(nonce)))
 }

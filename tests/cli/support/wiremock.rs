@@ -19,7 +19,7 @@ impl WireMock {
         let mut java = project.program("java");
         java.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-jar"]).arg(jar);
         java.args(["--root-dir", root, "--bind-address", "127.0.0.1", "--port", "0"]);
-        let mut process = java.stdout(Stdio::piped()).spawn().unwrap();
+        let mut process = java.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let port = BufReader::new(process.stdout.as_mut().unwrap())
             .lines()
             .find_map(|line| Some(line.unwrap().strip_prefix("port:")?.trim().to_owned()));

@@ -103,8 +103,11 @@ impl Requests {
 
         let mut query = form_fields(Address::of(&call.url).query.unwrap_or_default());
         let firsts: Vec<_> = query.iter().map(|(name, values)| (&**name, &*values[0])).collect();
-        self.security.insert(Scheme::all_in(&request.headers, &firsts));
-        query.retain(|name, values| !is_api_key(name, &values[0]));
+        let schemes = Scheme::all_in(&request.headers, &firsts);
+        query.retain(|name, _| {
+            !schemes.contains(&Scheme::ApiKey { place: "query", name: name.clone() })
+        });
+        self.security.insert(schemes);
         add_fields(&mut self.query, &query);
 
         let headers =

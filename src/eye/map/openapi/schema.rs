@@ -6,6 +6,7 @@ use entroping_proxy::{Category, Placeholder, Shape};
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
+use crate::eye::volatile::is_uuid;
 use crate::traffic::is_identifier;
 
 /// An object with more keys than this is a dictionary, whose keys are data.
@@ -152,8 +153,8 @@ fn format_of(text: &str) -> Option<&'static str> {
         || bytes.get(10) == Some(&b'T') && (text.ends_with('Z') || bytes[text.len() - 3] == b':');
     if text.starts_with("http://") || text.starts_with("https://") {
         (!text.contains([' ', '{']) && text.is_ascii()).then_some("uri")
-    } else if text.len() == 36 && text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) {
-        bytes.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-').then_some("uuid")
+    } else if is_uuid(text) {
+        Some("uuid")
     } else if bytes.get(4) != Some(&b'-') {
         None
     } else if text.len() == 10 {

@@ -19,7 +19,11 @@ pub enum Scheme {
 impl Scheme {
     pub fn all_in(headers: &Headers, query: &[(&str, &str)]) -> BTreeSet<Self> {
         let key = |place, name: &str| Self::ApiKey { place, name: name.into() };
-        let keys = query.iter().filter(|(name, value)| is_api_key(name, value));
+        // Beside an `Authorization` header, a token in the query is most likely a page's cursor.
+        let is_authorized = headers.get("authorization").is_some();
+        let keys = query.iter().filter(|(name, value)| {
+            is_api_key(name, value) && !(is_authorized && name.to_lowercase().contains("token"))
+        });
         let mut schemes: BTreeSet<_> = keys.map(|(name, _)| key("query", name)).collect();
         for (name, value) in headers.iter() {
             let name = name.to_ascii_lowercase();
