@@ -1,10 +1,12 @@
 //! The versioned files that other tools read: their types, one loader and one JSON writer.
 
+pub mod agent;
 pub mod drift;
 pub mod events;
 pub mod failure;
 pub mod html;
 pub mod junit;
+pub mod openapi;
 pub mod plan;
 pub mod run;
 #[cfg(test)]
@@ -31,6 +33,22 @@ pub trait Artifact {
     const VERSION: &'static str;
     /// The command that writes it, for the message when it is missing.
     const MADE_BY: &'static str;
+}
+
+/// An artifact inside another, with a version of its own.
+#[derive(Deserialize, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "Nested{T}")]
+pub struct Nested<T> {
+    #[serde(default)]
+    schema_version: String,
+    #[serde(flatten)]
+    pub payload: T,
+}
+
+impl<T: Artifact> From<T> for Nested<T> {
+    fn from(payload: T) -> Self {
+        Self { schema_version: T::VERSION.into(), payload }
+    }
 }
 
 /// With `schema_version`, and with the keys of every object sorted.
