@@ -4,6 +4,7 @@
 mod artifact;
 mod cli;
 mod diagnostic;
+mod doctor;
 mod document;
 mod eye;
 mod hurl;

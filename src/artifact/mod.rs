@@ -1,12 +1,14 @@
 //! The versioned files that other tools read: their types, one loader and one JSON writer.
 
 pub mod agent;
+pub mod doctor;
 pub mod drift;
 pub mod events;
 pub mod failure;
 pub mod html;
 pub mod junit;
 pub mod openapi;
+pub mod pack;
 pub mod plan;
 pub mod run;
 #[cfg(test)]

@@ -1,6 +1,9 @@
 //! Flags, printing and exit codes. Each command has a module with its `Args` and a `run`.
 
 mod capture_filters;
+mod completion;
+mod config;
+mod doctor;
 mod init;
 mod map;
 mod mock;
@@ -10,7 +13,7 @@ mod watch;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::diagnostic::Result;
 use crate::project::Project;
@@ -21,19 +24,23 @@ const INTERRUPTED: u8 = 130;
 
 /// Record an API once; get Hurl tests, WireMock mocks and policy gates for CI.
 #[derive(Parser)]
-#[command(version, arg_required_else_help = true)]
+#[command(version, arg_required_else_help = true, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    completion: completion::Args,
 }
 
 #[derive(Subcommand)]
 enum Command {
-    Run(run::Args),
     Init(init::Args),
     Watch(watch::Args),
+    Run(run::Args),
     Map(map::Args),
     Report(report::Args),
+    Config(config::Args),
+    Doctor(doctor::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -48,9 +55,13 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(cli: Cli) -> Result<ExitCode> {
-    let Some(command) = cli.command else { return Ok(ExitCode::SUCCESS) };
+    let Some(command) = cli.command else {
+        return completion::run(cli.completion, Cli::command()).map(|()| ExitCode::SUCCESS);
+    };
     let project = Project::current()?;
     match command {
+        Command::Config(args) => config::run(&project, args),
+        Command::Doctor(args) => doctor::run(&project, args),
         Command::Run(args) => run::run(&project, args),
         Command::Init(args) => init::run(&project, args),
         Command::Watch(args) => watch::run(&project, args),

@@ -1,9 +1,11 @@
 use std::process::ExitCode;
 
+use crate::artifact::drift::{BASELINE_PATH, CANDIDATE_PATH};
 use crate::diagnostic::Result;
 use crate::project::Project;
 use crate::report::{Destination, Format, capture_summary, emit};
 use crate::traffic::Store;
+use crate::{run, terminal};
 
 /// Write a report from a recording, a policy or a run
 #[derive(clap::Args)]
@@ -24,6 +26,23 @@ enum Report {
         #[arg(long)]
         fail_on_unredacted: bool,
     },
+    /// Join the JSON reports of all the shards of a run; exit 1 if a test failed
+    #[command(after_help = "Example:\n  entroping report merge shards/*/run-latest.json")]
+    Merge {
+        /// Each shard's reports/run-latest.json
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<String>,
+    },
+    /// Make a reviewed candidate the drift baseline
+    #[command(after_help = "Example:\n  entroping report promote-drift-baseline")]
+    PromoteDriftBaseline {
+        /// The candidate, from `run --report drift`
+        #[arg(long, value_name = "FILE", default_value = CANDIDATE_PATH)]
+        candidate: String,
+        /// Where the baseline goes
+        #[arg(long, value_name = "FILE", default_value = BASELINE_PATH)]
+        output: String,
+    },
 }
 
 #[derive(clap::Args)]
@@ -39,6 +58,17 @@ pub fn run(project: &Project, args: Args) -> Result<ExitCode> {
             let report = capture_summary::build(&Store::open(project)?)?;
             emit(project, &report, output.format, Destination::Reports("capture-summary"))?;
             fail_on_unredacted && report.summary.unredacted_records > 0
+        }
+        Report::Merge { files } => {
+            let (merged, written) = run::merge_shards(project, &files)?;
+            super::run::show_results(&merged, &written);
+            merged.summary.failed > 0
+        }
+        Report::PromoteDriftBaseline { candidate, output } => {
+            let tests =
+                terminal::count(run::promote_baseline(project, &candidate, &output)?, "test");
+            terminal::say(format_args!("Wrote {output}, with {tests}"));
+            false
         }
     };
     Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })

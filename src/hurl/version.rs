@@ -72,6 +72,8 @@ impl Installation {
 /// Hurl takes options from `HURL_*` variables, and `HURL_NO_ASSERT` would pass every test.
 pub(super) fn command(path: &Path) -> Command {
     let mut command = Command::new(path);
+    // It also takes them from a file in this directory. Nothing can lie under a program's own path.
+    command.env("XDG_CONFIG_HOME", path);
     for (name, _) in env::vars_os() {
         if name.to_string_lossy().to_uppercase().starts_with("HURL_") {
             command.env_remove(name);

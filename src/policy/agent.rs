@@ -3,13 +3,15 @@
 use std::fmt;
 use std::num::NonZeroU32;
 
+use entroping_proxy::redact::{Redactor, Rules};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
 use super::yaml::{Key, YamlFile};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::hurl::Metadata;
+use crate::project::Project;
 
 #[derive(
     Clone,
@@ -64,9 +66,26 @@ pub fn is_model_id(text: &str) -> bool {
     let halves = text.split_once('/');
     halves.is_some_and(|(provider, model)| !provider.is_empty() && !model.is_empty())
         && !text.contains(|c: char| c.is_whitespace() || c.is_control())
+        && !Redactor::new(Rules::default()).holds_secret(text)
 }
 
 impl Agent {
+    /// The text of its persona file, which is sent to a model and so must be the project's own.
+    pub fn persona(&self, project: &Project) -> Result<String> {
+        let refuse = |problem: &str| {
+            let next_step = "point `source` at a Markdown file inside the project";
+            Diagnostic::new(format!("the persona {} {problem}", self.source), next_step)
+        };
+        let path = project
+            .writable(&self.source)
+            .map_err(|_| refuse("is outside the project, or behind a link"))?;
+        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) {
+            return Err(refuse("is not a .md file"));
+        }
+        let text = project.read_text(path)?.filter(|text| !text.trim().is_empty());
+        text.ok_or_else(|| refuse("is missing or empty"))
+    }
+
     pub(super) fn check(&self, role: Role, file: &YamlFile) -> Result<()> {
         let is_rate =
             |rate: Option<f64>| rate.is_none_or(|rate| (0.0..f64::INFINITY).contains(&rate));

@@ -45,7 +45,7 @@ pub struct Document {
     pub redaction: Redaction,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sources {
     /// The service's OpenAPI file.

@@ -2,6 +2,7 @@
 
 mod drift;
 mod journal;
+mod merge;
 mod plan;
 mod request;
 mod rows;
@@ -12,6 +13,7 @@ mod suite;
 use std::time::{Duration, Instant};
 
 pub use drift::promote_baseline;
+pub use merge::merge_shards;
 pub use plan::Plan;
 pub use request::{ReportFormat, Request, Selector, Shard, TagExpression};
 pub use selection::Selection;
@@ -112,7 +114,7 @@ pub fn run(
 }
 
 /// Adds the report in each of these formats to `changes`, and gives their paths.
-pub fn stage_reports(
+fn stage_reports(
     report: &RunReport,
     formats: impl Iterator<Item = ReportFormat>,
     changes: &mut ChangeSet,

@@ -248,8 +248,6 @@ impl Runner {
     fn command(&self) -> Command {
         let mut command = version::command(&self.hurl);
         command.current_dir(&self.root).args(["--json", "--no-color"]);
-        // The user's own Hurl configuration could change what a test means.
-        command.env("XDG_CONFIG_HOME", self.scratch.path());
         command.envs(
             self.variables.spelled_for_hurl().map(|(name, value)| (self.variable(name), value)),
         );
