@@ -16,23 +16,28 @@ impl Headers {
         if name.is_empty() || name.bytes().any(|byte| byte == b':' || byte <= b' ') {
             return;
         }
-        for line in value.split('\n') {
-            self.0.push_str(name);
-            self.0.push(':');
-            self.0.push_str(line.trim_end_matches('\r'));
-            self.0.push('\n');
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', value.as_bytes()).chain([value.len()]) {
+            let line = &value[std::mem::replace(&mut start, end + 1)..end];
+            self.0.extend([name, ":", line.strip_suffix('\r').unwrap_or(line), "\n"]);
         }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.split_terminator('\n').filter_map(|line| line.split_once(':'))
+        self.lines().filter_map(|line| {
+            let colon = line.bytes().position(|byte| byte == b':')?;
+            Some((&line[..colon], &line[colon + 1..]))
+        })
     }
 
     /// Every value under `name`, in any letter case.
     pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
-        self.iter()
-            .filter(move |(found, _)| found.eq_ignore_ascii_case(name))
-            .map(|(_, value)| value)
+        self.lines().filter_map(move |line| {
+            let bytes = line.as_bytes();
+            let is_named = bytes.get(name.len()) == Some(&b':')
+                && bytes[..name.len()].eq_ignore_ascii_case(name.as_bytes());
+            is_named.then(|| &line[name.len() + 1..])
+        })
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -52,6 +57,12 @@ impl Headers {
     /// One `name:value` line for each field.
     pub fn as_text(&self) -> &str {
         &self.0
+    }
+
+    fn lines(&self) -> impl Iterator<Item = &str> {
+        let mut start = 0;
+        memchr::memchr_iter(b'\n', self.0.as_bytes())
+            .map(move |end| &self.0[std::mem::replace(&mut start, end + 1)..end])
     }
 
     pub(crate) fn text_mut(&mut self) -> &mut String {

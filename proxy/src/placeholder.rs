@@ -123,8 +123,9 @@ impl<'a> Placeholder<'a> {
             out.push_str(itoa::Buffer::new().format(length));
         }
         out.push('.');
-        let nibbles = (0..TAG_DIGITS).rev().map(|place| (self.tag.0 >> (place * 4)) as usize & 15);
-        out.extend(nibbles.map(|nibble| char::from(b"0123456789abcdef"[nibble])));
+        let mut digits = [0; TAG_DIGITS];
+        let _ = hex::encode_to_slice(&self.tag.0.to_be_bytes()[8 - TAG_DIGITS / 2..], &mut digits);
+        out.push_str(str::from_utf8(&digits).unwrap_or_default());
         if self.number {
             out.push_str(".n");
         }

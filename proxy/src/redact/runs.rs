@@ -44,27 +44,50 @@ pub(super) fn long_runs<const SHORTEST: usize>(
     class: impl Fn(u8x16) -> u8x16,
     mut found: impl FnMut(Range<usize>),
 ) {
-    let bits = |at: usize| u64::from(class(load(bytes, at)).to_bitmask());
-    let mut at = 0;
-    while at + SHORTEST <= bytes.len() {
-        let accepted = bits(at) | bits(at + 16) << 16 | bits(at + 32) << 32 | bits(at + 48) << 48;
-        let starts = (1..SHORTEST).fold(accepted, |starts, shift| starts & accepted >> shift);
-        if starts == 0 {
-            // A run that starts in the last bytes is judged by the next step.
-            at += 65 - SHORTEST;
+    let bits = |block: u8x16, at: usize| u64::from(class(block).to_bitmask()) << at;
+    let (chunks, rest) = bytes.as_chunks::<64>();
+    // Where the run that reaches the present chunk began.
+    let mut open = 0;
+    for index in 0..=chunks.len() {
+        let base = index * 64;
+        let accepted = match chunks.get(index) {
+            Some(chunk) => (0..4).fold(0, |mask, at| mask | bits(load(chunk, at * 16), at * 16)),
+            None => (0..rest.len().div_ceil(16))
+                .fold(0, |mask, at| mask | bits(load(bytes, base + at * 16), at * 16)),
+        };
+        if accepted == u64::MAX {
             continue;
         }
-        let start = at + starts.trailing_zeros() as usize;
-        at = start + SHORTEST;
+        let first_end = base + accepted.trailing_ones() as usize;
+        let mut next = (first_end - open >= SHORTEST).then_some(open..first_end);
+        open = base + 64 - accepted.leading_ones() as usize;
+        let inner = accepted & (accepted + 1) & u64::MAX >> accepted.leading_ones();
+        let mut starts = run_starts::<SHORTEST>(inner);
         loop {
-            let more = bits(at).trailing_ones() as usize;
-            at += more;
-            if more < 16 {
+            if let Some(run) = next {
+                found(run);
+            }
+            if starts == 0 {
                 break;
             }
+            let start = starts.trailing_zeros();
+            let end = start + (inner >> start).trailing_ones();
+            starts &= u64::MAX << end;
+            next = Some(base + start as usize..base + end as usize);
         }
-        found(start..at);
     }
+}
+
+/// The bits at which `LENGTH` set bits begin.
+#[inline]
+fn run_starts<const LENGTH: usize>(mut bits: u64) -> u64 {
+    let mut covered = 1;
+    while covered < LENGTH {
+        let step = covered.min(LENGTH - covered);
+        bits &= bits >> step;
+        covered += step;
+    }
+    bits
 }
 
 /// The bytes that tokens, keys and hashes are made of.

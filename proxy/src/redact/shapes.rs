@@ -102,18 +102,20 @@ pub(super) fn private_keys(text: &str, mut found: impl FnMut(Range<usize>, Categ
 }
 
 fn email_around(text: &str, at: usize) -> Option<Range<usize>> {
-    let in_local = |c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '+' | '-');
-    let in_domain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '-');
-    let (before, after) = (&text[..at], &text[at + 1..]);
+    let in_local = |byte: &u8| {
+        byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'+' | b'-' | 0x80..)
+    };
+    let in_domain = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-');
+    let (before, after) = (&text.as_bytes()[..at], &text.as_bytes()[at + 1..]);
     let local =
-        before[before.trim_end_matches(in_local).len()..].trim_start_matches(['.', '-', '+']);
-    let domain = after[..after.len() - after.trim_start_matches(in_domain).len()]
-        .trim_end_matches(['.', '-']);
-    let (host, suffix) = domain.rsplit_once('.')?;
-    let start = at - local.len();
-    let is_login = text[..start].ends_with("://") || local == "git";
-    let is_domain =
-        !host.is_empty() && suffix.len() >= 2 && suffix.bytes().all(|b| b.is_ascii_alphabetic());
+        &text[before.iter().rposition(|byte| !in_local(byte)).map_or(0, |stop| stop + 1)..at];
+    let local = local.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '_');
+    let domain = &after[..after.iter().take_while(|byte| in_domain(byte)).count()];
+    let domain = &domain[..=domain.iter().rposition(u8::is_ascii_alphanumeric)?];
+    let dot = domain.iter().rposition(|byte| !byte.is_ascii_alphabetic())?;
+    let (start, suffix) = (at - local.len(), &text[at + dot + 2..at + 1 + domain.len()]);
+    let is_login = before[..start].ends_with(b"://") || local == "git";
+    let is_domain = dot > 0 && domain[dot] == b'.' && suffix.len() >= 2;
     let is_file =
         || !matches!(suffix, "com" | "org" | "net") && listed(rules::FILE_EXTENSIONS, suffix);
     (!local.is_empty() && is_domain && !is_login && !is_file())
@@ -122,8 +124,9 @@ fn email_around(text: &str, at: usize) -> Option<Range<usize>> {
 
 /// Card and social security numbers in a run of digits, spaces and dashes.
 fn numbers(bytes: &[u8], run: Range<usize>, found: &mut impl FnMut(Range<usize>, Category)) {
+    const SHORTEST: usize = "000-00-0000".len();
     let mut at = run.start;
-    while at < run.end {
+    while at + SHORTEST <= run.end {
         let starts_number = bytes[at].is_ascii_digit() && !continues(bytes[..at].iter().rev());
         let number = starts_number.then(|| number_at(&bytes[at..])).flatten();
         if let Some((length, category)) = number {

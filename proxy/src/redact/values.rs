@@ -64,9 +64,17 @@ pub(super) fn is_label(value: &str) -> bool {
     (value.len() <= 9 && value.parse::<f64>().is_ok())
         || (value.len() <= 20 && value.splitn(2, [' ', '_', '-']).all(word))
         || (value.starts_with(char::is_uppercase) && is_sentence(value))
-        || matches!(value.as_bytes(), [b'1' | b'2', _, _, _, b'-', b'0' | b'1', _, b'-', b'0'..=b'3', _, rest @ ..] if rest.len() <= 25)
+        || is_timestamp(value)
         || value.starts_with("http://")
         || value.starts_with("https://")
+}
+
+/// An ISO 8601 date, with or without a time.
+#[inline]
+pub(super) fn is_timestamp(value: &str) -> bool {
+    let in_time = |byte: &u8| matches!(byte, b'0'..=b':' | b'+' | b'-' | b'.' | b'T' | b'Z' | b' ');
+    matches!(value.as_bytes(), [b'1' | b'2', _, _, _, b'-', b'0' | b'1', _, b'-', b'0'..=b'3', rest @ ..]
+        if rest.len() <= 26 && rest.iter().all(in_time))
 }
 
 /// Says that there is no secret here: nothing, `null`, a boolean, or a mask such as `****`.

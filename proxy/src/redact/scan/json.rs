@@ -7,6 +7,7 @@ use crate::Category;
 use crate::redact::escape::Escaping;
 use crate::redact::names::{Proof, Role};
 use crate::redact::runs::{equal, load, within};
+use crate::redact::values::is_timestamp;
 
 // Parsers in common use stop between 128 and 1,000.
 const DEEPEST: usize = 1024;
@@ -212,9 +213,10 @@ impl Scanner<'_> {
     pub(super) fn role_named_by(&mut self, value: Range<usize>) -> Option<Role> {
         let value = &self.text[value];
         // Most such values are ids and titles, which would only churn the cache of names.
-        let digits = value.bytes().filter(u8::is_ascii_digit).count();
-        let may_be_name =
-            (2..=64).contains(&value.len()) && digits <= 2 && value.matches(' ').count() <= 1;
+        let count = |test: fn(&u8) -> bool| value.bytes().filter(test).take(3).count();
+        let may_be_name = (2..=64).contains(&value.len())
+            && count(u8::is_ascii_digit) <= 2
+            && count(u8::is_ascii_whitespace) <= 1;
         may_be_name.then(|| self.names.get(value).role).filter(|role| role.is_secret())
     }
 
@@ -228,6 +230,9 @@ impl Scanner<'_> {
     fn scalar(&mut self, role: Role, Scalar { range, kind }: Scalar) {
         match kind {
             Kind::Escaped => self.value(role, range, Escaping::Backslash),
+            Kind::Punctuated if is_timestamp(&self.text[range.clone()]) => {
+                self.custom_patterns(range)
+            }
             Kind::Words | Kind::Punctuated => {
                 self.plain_value(role, range, kind == Kind::Punctuated)
             }
@@ -247,7 +252,7 @@ fn string_at(bytes: &[u8], start: usize) -> Option<Scalar> {
     while at < bytes.len() {
         let block = load(bytes, at);
         let stops = (equal(block, b'"') | equal(block, b'\\')).to_bitmask();
-        let marks = within(block, b':', b'=') | within(block, b'%', b'&') | equal(block, b'/');
+        let marks = within(block, b':', b'=') | within(block, b'%', b'&');
         punctuation |= marks.to_bitmask() & (stops.wrapping_sub(1) & !stops);
         if stops == 0 {
             at += 16;
