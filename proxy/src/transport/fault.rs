@@ -28,7 +28,7 @@ pub enum Fault {
     Unreachable(io::Error),
     #[error("connecting timed out")]
     Timeout,
-    #[error("TLS failed: {0}")]
+    #[error("TLS failed: {}", in_plain_words(.0))]
     Tls(rustls::Error),
     #[error("cannot connect to the upstream proxy: {0}")]
     ProxyUnreachable(io::Error),
@@ -98,6 +98,29 @@ impl From<hyper::Error> for Fault {
         let tls = error.source().and_then(|source| tls_cause(source.downcast_ref()?)).cloned();
         tls.map_or(Self::NoResponse(error), Self::Tls)
     }
+}
+
+fn in_plain_words(error: &rustls::Error) -> String {
+    use rustls::CertificateError::{Other, UnknownIssuer};
+    match error {
+        // `Other` is how a self-signed certificate that is marked as an authority fails.
+        rustls::Error::InvalidCertificate(UnknownIssuer | Other(_)) => {
+            "its certificate is not trusted".into()
+        }
+        other => other.to_string(),
+    }
+}
+
+/// What ends a client's stream when its origin's ended early. A stream that an HTTP/2 origin turned
+/// away as it retired the connection was not processed, and the client is told that it may send it
+/// again (RFC 9113 section 8.7).
+pub(super) fn reset_for(error: hyper::Error) -> Box<dyn Error + Send + Sync> {
+    let cause = error.source().and_then(|source| source.downcast_ref::<h2::Error>());
+    if cause.is_some_and(|cause| cause.is_go_away() && cause.reason() == Some(h2::Reason::NO_ERROR))
+    {
+        return h2::Error::from(h2::Reason::REFUSED_STREAM).into();
+    }
+    error.into()
 }
 
 pub(super) fn tls_cause(error: &io::Error) -> Option<&rustls::Error> {

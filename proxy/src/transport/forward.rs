@@ -1,6 +1,7 @@
 //! One request: where it goes, whether it is recorded, and the response on its way back.
 
 use std::borrow::Cow;
+use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ use super::body::Relayed;
 use super::connection::{Client, Handover};
 use super::dial::Destination;
 use super::reverse::Mapping;
-use super::{Fault, message};
+use super::{Fault, fault, message};
 use crate::Origin;
 use crate::tap::Tap;
 
@@ -27,7 +28,10 @@ const CONTINUE_WAIT: Duration = Duration::from_millis(250);
 type Answer = Response<Either<Relayed, Full<Bytes>>>;
 
 /// An error makes hyper end the client's connection or stream.
-pub async fn answer(client: Arc<Client>, request: Request<Incoming>) -> hyper::Result<Answer> {
+pub async fn answer(
+    client: Arc<Client>,
+    request: Request<Incoming>,
+) -> Result<Answer, Box<dyn Error + Send + Sync>> {
     let open = client.line.begin_exchange();
     let outcome = if request.method() == Method::CONNECT {
         Box::pin(connect(&client, request)).await.map(|()| Response::new(Relayed::default()))
@@ -40,7 +44,7 @@ pub async fn answer(client: Arc<Client>, request: Request<Incoming>) -> hyper::R
             response.body_mut().open = Some(open);
             Ok(response.map(Either::Left))
         }
-        Err(Fault::HungUp(error)) => Err(error),
+        Err(Fault::HungUp(error)) => Err(fault::reset_for(error)),
         Err(fault) => Ok(fault.response().map(Either::Right)),
     }
 }

@@ -51,6 +51,7 @@ impl Pool {
             let (mut link, reused) = self.take(dialer, to, may_reuse).await?;
             let repeatable = reused && request.method().is_safe() && request.body().is_empty();
             let spare = repeatable.then(|| copy_head(&request));
+            let mirrors_resets = self.client_http2 && link.is_http2();
             let mut failure = match link.send(request).await? {
                 Ok(response) => {
                     if !link.is_http2() {
@@ -63,7 +64,7 @@ impl Pool {
             let (unsent, error) = (failure.take_message(), failure.into_error());
             request = match unsent.or(spare) {
                 Some(request) if reused && !error.is_parse() => request,
-                _ if error.is_user() || reused && !error.is_parse() => {
+                _ if mirrors_resets || error.is_user() || reused && !error.is_parse() => {
                     return Err(Fault::HungUp(error));
                 }
                 _ => return Err(error.into()),

@@ -22,22 +22,29 @@ pub fn print(summary: &Summary, ignored: u64) {
         terminal::note(format_args!("{:>8}{:12}on other routes", summary.total.stored - shown, ""));
     }
     terminal::note(totals(summary, ignored));
-    if summary.total.stored > 0 {
+    let Tally { stored, unanswered, .. } = summary.total;
+    if unanswered > 0 {
+        terminal::note(format_args!(
+            "{} got no response, and cannot be frozen.",
+            count(unanswered as usize, "request")
+        ));
+    }
+    if stored > unanswered {
         terminal::note(format_args!(
             "Recorded {} in {STORE_PATH}. Next: entroping freeze --name NAME --golden",
-            count(summary.total.stored as usize, "exchange")
+            count((stored - unanswered) as usize, "exchange")
         ));
     }
 }
 
 pub fn rows(summary: &Summary) -> impl Iterator<Item = String> {
-    summary.routes.iter().map(|(route, Tally { stored, redacted })| {
+    summary.routes.iter().map(|(route, Tally { stored, redacted, .. })| {
         format!("{stored:>8}  {redacted:>8}  {}", printable(&route.to_string()))
     })
 }
 
 pub fn totals(summary: &Summary, ignored: u64) -> String {
-    let Tally { stored, redacted } = summary.total;
+    let Tally { stored, redacted, .. } = summary.total;
     let totals = format!("{stored} stored, {ignored} ignored, {redacted} redacted");
     match summary.not_stored {
         0 => totals,

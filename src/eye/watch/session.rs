@@ -1,7 +1,7 @@
 //! One session, whether its traffic is live or imported: its rules, its store and its counts.
 
 use entroping_proxy::redact::Rules;
-use entroping_proxy::{Recorded, Scope};
+use entroping_proxy::{Call, Recorded, Scope};
 use indexmap::IndexMap;
 
 use crate::diagnostic::{Diagnostic, Result};
@@ -43,6 +43,8 @@ pub struct Summary {
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
     pub stored: u64,
+    /// Those of the stored that have no response.
+    pub unanswered: u64,
     /// Values replaced by placeholders.
     pub redacted: u64,
 }
@@ -77,15 +79,13 @@ impl Session {
     /// One commit. A failure goes in the summary; later batches still scrub what was stored.
     pub fn append(&mut self, batch: Vec<Recorded>) {
         let calls = batch.iter().map(|recorded| &recorded.exchange.call);
-        let counted: Vec<(Route, u64)> = calls
-            .map(|call| (Route::of(call), call.redactions.iter().map(|r| u64::from(r.count)).sum()))
-            .collect();
+        let counted: Vec<_> = calls.map(|call| (Route::of(call), Tally::of(call))).collect();
         let before = self.recording.records();
         self.summary.failure = self.recording.append(batch).err();
         let stored = self.recording.records() - before;
         self.summary.not_stored += counted.len() as u64 - stored;
-        for (route, redacted) in counted.into_iter().take(stored as usize) {
-            self.summary.count(route, redacted);
+        for (route, tally) in counted.into_iter().take(stored as usize) {
+            self.summary.count(route, tally);
         }
     }
 
@@ -104,12 +104,20 @@ impl Session {
 }
 
 impl Summary {
-    fn count(&mut self, route: Route, redacted: u64) {
+    fn count(&mut self, route: Route, one: Tally) {
         let has_room = self.routes.len() < COUNTED_ROUTES || self.routes.contains_key(&route);
         let own = has_room.then(|| self.routes.entry(route).or_default());
         for tally in own.into_iter().chain([&mut self.total]) {
-            tally.stored += 1;
-            tally.redacted += redacted;
+            tally.stored += one.stored;
+            tally.unanswered += one.unanswered;
+            tally.redacted += one.redacted;
         }
+    }
+}
+
+impl Tally {
+    fn of(call: &Call) -> Self {
+        let redacted = call.redactions.iter().map(|found| u64::from(found.count)).sum();
+        Self { stored: 1, unanswered: call.status.is_none().into(), redacted }
     }
 }

@@ -1,6 +1,7 @@
 //! HTTP/2 on either side, and what changes where the two sides differ.
 
 use std::convert::Infallible;
+use std::io::Read;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
@@ -47,13 +48,21 @@ fn grpc_origin(runtime: &Runtime, tls: Option<rustls::ServerConfig>) -> SocketAd
     address
 }
 
-/// With prior knowledge, as gRPC clients do in the clear. Gives the body and the trailers.
-async fn call(proxy: SocketAddr, request: Request<Empty<Bytes>>) -> (Bytes, Option<HeaderMap>) {
+/// With prior knowledge, as gRPC clients do in the clear.
+async fn send(
+    proxy: SocketAddr,
+    request: Request<Empty<Bytes>>,
+) -> hyper::Result<Response<Incoming>> {
     let stream = TokioIo::new(TcpStream::connect(proxy).await.unwrap());
     let (mut sender, connection) =
         hyper::client::conn::http2::handshake(TokioExecutor::new(), stream).await.unwrap();
     tokio::spawn(connection);
-    let body = sender.send_request(request).await.unwrap().collect().await.unwrap();
+    sender.send_request(request).await
+}
+
+/// Gives the body and the trailers.
+async fn call(proxy: SocketAddr, request: Request<Empty<Bytes>>) -> (Bytes, Option<HeaderMap>) {
+    let body = send(proxy, request).await.unwrap().collect().await.unwrap();
     let trailers = body.trailers().cloned();
     (body.to_bytes(), trailers)
 }
@@ -68,6 +77,26 @@ fn a_grpc_call_keeps_its_trailers() {
     assert_eq!(body, format!("{target}/Shop/Buy"));
     assert_eq!(trailers.unwrap()["grpc-status"], "0");
     assert_eq!(recorded(&project, watch)[0]["request"]["httpVersion"], "HTTP/2");
+}
+
+#[test]
+fn a_request_turned_away_by_a_retiring_origin_may_be_sent_again() {
+    const SETTINGS: &str = "\0\0\0\x04\0\0\0\0\0";
+    const GOAWAY_BEFORE_ANY_STREAM: &str = "\0\0\x08\x07\0\0\0\0\0\0\0\0\0\0\0\0\0";
+    let (project, runtime) = (Fixture::new(), Runtime::new().unwrap());
+    let (server, watch, _) = plain_route(&project);
+    let request = Request::post(watch.url()).body(Empty::new());
+    let answer = runtime.spawn(send(watch.address, request.unwrap()));
+    let (mut origin, _) = server.request();
+    origin.gets("SM\n\n");
+    let (mut frame, headers) = ([0; 9], 1);
+    while frame[3] != headers {
+        origin.stream.read_exact(&mut frame).unwrap();
+        origin.stream.read_exact(&mut vec![0; frame[2].into()]).unwrap();
+    }
+    origin.send(&[SETTINGS, GOAWAY_BEFORE_ANY_STREAM].concat());
+    let error = runtime.block_on(answer).unwrap().unwrap_err();
+    assert!(format!("{error:?}").contains("REFUSED_STREAM"), "{error:?}");
 }
 
 #[test]

@@ -22,7 +22,8 @@ fn an_untrusted_origin_gets_no_request_and_both_sides_are_told_why() {
     client.send("GET / HTTP/1.1\nHost: app.test\n\n");
     assert_eq!(server.request().1, "");
     client.is_refused(502, "--upstream-ca");
-    assert!(watch.wait_for("--upstream-ca").contains(&server.url()));
+    assert!(watch.wait_for("its certificate is not trusted").contains(&server.url()));
+    watch.stop().succeeds().says("1 request got no response").never_says("Next:");
 }
 
 #[test]
