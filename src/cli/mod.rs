@@ -4,6 +4,7 @@ mod capture_filters;
 mod completion;
 mod config;
 mod doctor;
+mod freeze;
 mod init;
 mod map;
 mod mock;
@@ -37,6 +38,7 @@ enum Command {
     Init(init::Args),
     Watch(watch::Args),
     Run(run::Args),
+    Freeze(freeze::Args),
     Map(map::Args),
     Report(report::Args),
     Config(config::Args),
@@ -65,6 +67,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Run(args) => run::run(&project, args),
         Command::Init(args) => init::run(&project, args),
         Command::Watch(args) => watch::run(&project, args),
+        Command::Freeze(args) => freeze::run(&project, args),
         Command::Map(args) => map::run(&project, args),
         Command::Report(args) => report::run(&project, args),
     }

@@ -3,6 +3,7 @@
 pub mod approval;
 pub mod confidence;
 pub mod fake;
+pub mod freeze;
 pub mod har;
 pub mod map;
 pub mod mock;

@@ -23,11 +23,10 @@ pub struct File {
     entries: Output,
 }
 
-#[derive(Default)]
-pub struct Entry {
-    pub comments: Vec<String>,
-    pub request: Request,
-    pub response: Response,
+pub struct Entry<'a> {
+    pub comments: &'a [String],
+    pub request: &'a Request,
+    pub response: &'a Response,
 }
 
 #[derive(Default)]
@@ -38,7 +37,7 @@ struct Output {
 
 impl File {
     /// An entry's asserts are its last lines, one each.
-    pub fn push(&mut self, entry: &Entry) {
+    pub fn push(&mut self, entry: Entry<'_>) {
         let out = &mut self.entries;
         out.push("\n");
         entry.comments.iter().for_each(|comment| out.comment(comment));

@@ -63,11 +63,16 @@ impl Request {
         if matches!(self.body, Body::Json(_)) && !has_type {
             out.push("Content-Type: application/json\n");
         }
-        self.write_options(out);
+        // `[BasicAuth]` cannot have an empty user, as token logins sometimes do.
+        let (anonymous, named) = match &self.basic_auth {
+            Some((user, password)) if user.segments().is_empty() => (Some(password), &[][..]),
+            pair => (None, pair.as_slice()),
+        };
+        self.write_options(out, anonymous);
         write_section(out, "[QueryStringParams]\n", &self.query, |name, value| {
             (percent_encoded(name, NOT_IN_QUERY_NAMES), value.clone())
         });
-        write_section(out, "[BasicAuth]\n", self.basic_auth.as_slice(), |user, password| {
+        write_section(out, "[BasicAuth]\n", named, |user, password| {
             (user.clone(), password.clone())
         });
         write_section(out, "[Cookies]\n", &self.cookies, |name, value| {
@@ -76,9 +81,14 @@ impl Request {
         self.body.write(out);
     }
 
-    fn write_options(&self, out: &mut Output) {
-        if !self.options.is_empty() {
+    fn write_options(&self, out: &mut Output, password: Option<&Template>) {
+        if !self.options.is_empty() || password.is_some() {
             out.push("[Options]\n");
+        }
+        if let Some(password) = password {
+            out.push("user: :");
+            password.write(out, Place::Value);
+            out.push("\n");
         }
         for option in &self.options {
             out.push(&match option {

@@ -56,7 +56,6 @@ pub enum Filter {
     UrlDecode,
     HtmlEscape,
     HtmlUnescape,
-    ToString,
 }
 
 #[derive(Clone)]
@@ -165,7 +164,6 @@ impl Filter {
             Self::UrlDecode => out.push(" urlDecode"),
             Self::HtmlEscape => out.push(" htmlEscape"),
             Self::HtmlUnescape => out.push(" htmlUnescape"),
-            Self::ToString => since_hurl_8(out, " toString"),
         }
     }
 }

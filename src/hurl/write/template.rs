@@ -76,7 +76,7 @@ impl Template {
         }
     }
 
-    pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|segment| match segment {
             Segment::Text(text) => Some(text.as_str()),
             Segment::Variable(_) => None,

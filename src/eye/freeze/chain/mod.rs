@@ -1,0 +1,332 @@
+//! Chaining: any value of a request, whole or embedded, that an earlier answer produced becomes a
+//! variable captured from that answer.
+//!
+//! [`sources`] knows every place that a value can come from, and [`Chain::template`] is the one way
+//! into every place that it can go to.
+
+mod capture;
+mod inputs;
+mod sources;
+mod variables;
+
+pub use capture::{escape, locate};
+pub use inputs::Inputs;
+pub use sources::{Nature, Spot, is_small_number};
+pub use variables::{Spelling, Variable, Variables};
+
+use std::ops::Range;
+
+use entroping_proxy::Placeholder;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+use self::capture::Captures;
+use self::sources::{Reader, Source, Sources, link_key, wanted};
+use self::variables::NewVariable;
+use super::evidence::Evidence;
+use super::flow::{Flow, Step};
+use super::parts::{Key, decoded, key, needs_no_encoding, recorded, secrets, walk};
+use super::slot::{Slot, snake_case};
+use super::tree::Kind;
+use crate::eye::volatile;
+use crate::hurl::write::{Filter, Template};
+use crate::project::EnvFile;
+use crate::traffic::Address;
+
+const SHORTEST_TYPED: usize = 6;
+const LONGEST_TYPED: usize = 300;
+const PAGING_WORDS: [&str; 2] = ["next", "prev"];
+
+/// Goes through a flow in order: each request is spelled, and then its answer is read.
+pub struct Chain<'a> {
+    pub flow: &'a Flow,
+    pub evidence: Evidence,
+    pub variables: Variables,
+    pub inputs: Inputs,
+    sources: Sources,
+    captures: Captures,
+    /// The step whose request is being spelled.
+    at: u32,
+    carried: Vec<Key>,
+}
+
+impl<'a> Chain<'a> {
+    pub fn new(flow: &'a Flow, env: Option<&EnvFile>) -> Self {
+        let mut variables = Variables::default();
+        let mut evidence = Evidence::new(&flow.steps);
+        for base in flow.bases.values() {
+            variables.reserve(&base.variable);
+            let port = Address::of(&base.url).host.rsplit_once(':').map(|(_, port)| port);
+            port.filter(|port| port.len() > 3)
+                .into_iter()
+                .for_each(|it| evidence.note_generated(it));
+        }
+        let inputs = Inputs::new(&flow.steps, env, &mut variables);
+        let (sources, captures) = Default::default();
+        Self { flow, evidence, variables, inputs, sources, captures, at: 0, carried: Vec::new() }
+    }
+
+    pub fn step(&self) -> &'a Step {
+        &self.flow.steps[self.at as usize]
+    }
+
+    pub fn position(&self) -> usize {
+        self.at as usize
+    }
+
+    /// Reads the present step's answer, and moves to the next step.
+    pub fn advance(&mut self) {
+        let (step, index, carried) = (self.step(), self.at, &self.carried);
+        Reader { sources: &mut self.sources, evidence: &mut self.evidence, step, index, carried }
+            .read();
+        self.carried.clear();
+        self.at += 1;
+    }
+
+    /// A request's stored text, with variables for all that must not be sent as recorded.
+    pub fn template(&mut self, slot: Slot<'_>, text: &str, spelling: Spelling) -> Template {
+        let found = self.find(slot, text, spelling);
+        splice(text, found)
+    }
+
+    /// The name of a field or cookie, which seldom holds a value.
+    pub fn name(&mut self, name: &str) -> Template {
+        if name.contains(|c: char| c.is_ascii_digit() || c == '~') {
+            self.template(Slot { name: "key", owner: "" }, name, Spelling::Plain)
+        } else {
+            name.into()
+        }
+    }
+
+    /// Whether a person typed this into a form, and a page that shows it could not do so by chance.
+    pub fn is_typed(&self, name: &str, value: &str) -> bool {
+        let secret = Placeholder::whole(value);
+        let pages = self.flow.steps[..self.at as usize].iter().rev().take(2);
+        let mut offered = pages.flat_map(|step| step.answer.nodes());
+        (SHORTEST_TYPED..=LONGEST_TYPED).contains(&value.len())
+            && value.contains(char::is_alphabetic)
+            && self.sources.get(key(value)).is_none()
+            && secret.map_or(!value.contains('~'), |it| it.category.is_personal())
+            && !offered.any(|node| node.name() == name && node.value() == value)
+    }
+
+    /// The parts of `text` that are replaced, in order, and what replaces each.
+    pub fn find(
+        &mut self,
+        slot: Slot<'_>,
+        text: &str,
+        spelling: Spelling,
+    ) -> Vec<(Range<usize>, Template)> {
+        let mut found = Vec::new();
+        let mut origins = self.origins_in(text).into_iter().peekable();
+        let mut from = 0;
+        while from < text.len() {
+            let end = origins.peek().map_or(text.len(), |(origin, _)| origin.start);
+            walk(&text[from..end], &mut |part| {
+                let part = from + part.start..from + part.end;
+                let template = self.replace(slot, text, part.clone(), spelling);
+                template.map(|template| found.push((part, template))).is_some()
+            });
+            from = origins.peek().map_or(text.len(), |(origin, _)| origin.end);
+            found.extend(origins.next());
+        }
+        let (clock_us, mut from) = (self.step().clock_us(), 0);
+        for part in found.iter().map(|(part, _)| part.clone()).chain([text.len()..text.len()]) {
+            let literal = &text[from..part.start];
+            if !literal.is_empty() {
+                let literal = if spelling == Spelling::Percent {
+                    decoded(literal, 0..literal.len()).0
+                } else {
+                    literal.into()
+                };
+                self.evidence.note_sent(slot, &literal, clock_us);
+            }
+            from = part.end;
+        }
+        found
+    }
+
+    /// The variable for a link that an answer gave, if it leads to another page or holds something
+    /// that no other variable does.
+    pub fn link(&mut self, path_and_query: &str) -> Option<Template> {
+        let source = self.sources.get(link_key(path_and_query))?.clone();
+        let (slot, text) = source.spot.read(&self.flow.steps[source.step as usize]);
+        let relation = text[source.range().end..].split(',').next().unwrap_or_default();
+        let label = [slot.owner, slot.name, relation].concat().to_lowercase();
+        let paging = PAGING_WORDS.iter().find(|word| label.contains(*word));
+        let query = path_and_query.split_once('?')?.1;
+        let is_unknown = |value: &str| {
+            volatile::is_random(value) && self.variables.echo(key(value), self.at).is_none()
+        };
+        let has_input = secrets(query)
+            .any(|(_, it)| it.variable.is_some() || self.inputs.sent_for(&it).is_some());
+        let mut values = query.split('&').filter_map(|pair| Some(pair.split_once('=')?.1));
+        let name = match (paging, snake_case(slot.name).as_str()) {
+            (Some(word), _) => format!("{word}_page"),
+            _ if has_input || !values.any(is_unknown) => return None,
+            (None, "" | "href" | "action" | "url" | "link") => "link".into(),
+            (None, name) => format!("{}_link", name.trim_end_matches("_url")),
+        };
+        self.capture(&source, Spelling::Plain, &[], Some(&name)).map(Template::variable)
+    }
+
+    /// A form field that the last page filled in, for one whose value was not recorded.
+    pub fn field_named(&mut self, name: &str) -> Option<Template> {
+        let recent = self.flow.steps[..self.at as usize].iter().enumerate().rev().take(8);
+        let source = recent.into_iter().find_map(|(index, step)| {
+            let node = step
+                .answer
+                .nodes()
+                .find(|node| node.name() == name && node.step().starts_with("//input"))?;
+            Some(Source::whole(index as u32, node))
+        })?;
+        self.capture(&source, Spelling::Plain, &[], None).map(Template::variable)
+    }
+
+    fn origins_in(&self, text: &str) -> Vec<(Range<usize>, Template)> {
+        let base_at = |at: usize| {
+            let is_here = |url: &str| {
+                text[at..].strip_prefix(url).is_some_and(|rest| {
+                    !rest.starts_with(|c: char| c.is_alphanumeric() || ":.-".contains(c))
+                })
+            };
+            let base = self.flow.bases.values().find(|base| is_here(&base.url))?;
+            Some((at..at + base.url.len(), Template::variable(base.variable.as_str())))
+        };
+        let mut origins: Vec<_> =
+            text.match_indices("http").filter_map(|(at, _)| base_at(at)).collect();
+        origins.dedup_by(|next, kept| next.0.start < kept.0.end);
+        origins
+    }
+
+    fn replace(
+        &mut self,
+        slot: Slot<'_>,
+        text: &str,
+        part: Range<usize>,
+        spelling: Spelling,
+    ) -> Option<Template> {
+        let is_whole = part.len() == text.len();
+        let (value, is_encoded) = match is_whole && spelling != Spelling::Percent {
+            true => (text.into(), false),
+            false => decoded(text, part.clone()),
+        };
+        let spelling = match spelling {
+            _ if is_encoded => Spelling::Percent,
+            Spelling::Markup if value.contains(['&', '<', '~']) => Spelling::Markup,
+            _ => Spelling::Plain,
+        };
+        let slot = if is_whole { slot } else { slot.inside(text, &part) };
+        let secret = Placeholder::whole(&value);
+        if let Some(secret) = &secret
+            && (secret.variable.is_some() || self.inputs.sent_for(secret).is_some())
+        {
+            return Some(self.input(secret, slot, spelling));
+        }
+        if spelling == Spelling::Plain
+            && let Some(input) = self.inputs.send_plain(slot, &value)
+        {
+            return Some(input);
+        }
+        let is_small = is_small_number(&value);
+        // A word or a small number inside a text is a value only if it stands apart as one.
+        let stands_apart = || {
+            text[..part.start]
+                .trim_end_matches([' ', '"'])
+                .ends_with(['/', '=', ':', '#', '[', ','])
+                || text[..part.start].trim_start_matches("W/") == "\""
+        };
+        let is_candidate = is_whole
+            || stands_apart()
+            || !(is_small || value.len() < 4 || volatile::is_wording(&value));
+        if is_small && is_candidate {
+            self.carried.extend(slot.topical(key(&value)));
+        }
+        let mut keys = wanted(slot, &value, self.step().address().path).filter(|_| is_candidate);
+        let found = keys.find_map(|key| Some((key, self.sources.get(key)?.clone())));
+        let name = found.and_then(|(found_by, source)| {
+            self.sources.pin(found_by);
+            let own = if is_small {
+                source.slot(&self.flow.steps[source.step as usize]).topical(key(&value))
+            } else {
+                Some(key(&value))
+            };
+            let name =
+                self.capture(&source, spelling, &[found_by, own.unwrap_or(found_by)], None)?;
+            if !is_small && source.nature == Nature::Identity {
+                self.evidence.note_generated(&value);
+            }
+            Some(name)
+        });
+        name.map(Template::variable).or_else(|| Some(self.input(&secret?, slot, spelling)))
+    }
+
+    fn input(&mut self, secret: &Placeholder<'_>, slot: Slot<'_>, spelling: Spelling) -> Template {
+        let template = match self.inputs.sent_for(secret) {
+            Some(template) => template.clone(),
+            None => self.inputs.decide(secret, slot, self.step(), &mut self.variables),
+        };
+        match spelling {
+            Spelling::Percent => {
+                template.spelled(|text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string())
+            }
+            _ => template,
+        }
+    }
+
+    /// The name of a variable that holds the source's value in this spelling.
+    fn capture(
+        &mut self,
+        source: &Source,
+        spelling: Spelling,
+        keys: &[Key],
+        name: Option<&str>,
+    ) -> Option<String> {
+        let origin = &self.flow.steps[source.step as usize];
+        let (_, text) = source.spot.read(origin);
+        let is_whole = source.range().len() == text.len();
+        let (value, is_encoded) = match Placeholder::whole(text) {
+            _ if source.nature == Nature::Link => (text[source.range()].into(), false),
+            None if is_whole => (text.into(), false),
+            _ => decoded(text, source.range()),
+        };
+        let spelling = if needs_no_encoding(&value) { Spelling::Plain } else { spelling };
+        if let Some(name) = self.variables.reuse(source, spelling, self.at) {
+            return Some(name);
+        }
+        let base = &self.flow.bases[self.step().base];
+        let prefix = Address::of(&base.url).path.trim_end_matches('/');
+        let mut probe = self.captures.probe(source, origin, &self.evidence, prefix)?;
+        match (is_encoded, spelling) {
+            (true, Spelling::Percent) | (false, Spelling::Plain) => {}
+            (true, _) => probe.filters.push(Filter::UrlDecode),
+            (false, Spelling::Percent) => {
+                probe.filters.extend([Filter::UrlEncode, Filter::Replace("/", "%2F")])
+            }
+            (false, Spelling::Markup) => {}
+        }
+        let is_number = matches!(source.spot, Spot::Node(index) if origin.answer.node(index).kind() == Kind::Number);
+        if is_number {
+            probe.filters.clear();
+        } else if spelling == Spelling::Markup {
+            probe.filters.push(Filter::HtmlEscape);
+        }
+        let slot = source.slot(origin);
+        let own = Placeholder::whole(&value)
+            .map_or_else(|| slot.variable_name(), |it| inputs::secret_name(&it, slot));
+        let is_credential = secrets(&value).next().is_some();
+        let new = NewVariable { source, spelling, probe, is_number, is_credential, keys };
+        Some(self.variables.add(name.unwrap_or(&own), new, self.at))
+    }
+}
+
+/// Stored text with some parts replaced.
+pub fn splice(text: &str, parts: impl IntoIterator<Item = (Range<usize>, Template)>) -> Template {
+    let (mut template, mut from) = (Template::default(), 0);
+    for (part, replacement) in parts {
+        template.push_text(&recorded(&text[from..part.start]));
+        template.append(&replacement);
+        from = part.end;
+    }
+    template.push_text(&recorded(&text[from..]));
+    template
+}

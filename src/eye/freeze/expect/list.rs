@@ -1,0 +1,133 @@
+//! Lists. Many come out of a hash table or follow a random id, so an item is asserted by position
+//! only where there is reason to trust the order, and otherwise by a field that tells it apart.
+
+use std::cmp::Ordering;
+
+use super::Expectations;
+use super::document::MOST_CHECKS;
+use crate::eye::freeze::evidence::Change;
+use crate::eye::freeze::tree::{Kind, Node, Path, selector};
+use crate::eye::volatile::{self, Role, words};
+use crate::hurl::write::{Filter, Predicate, Value};
+
+/// A list is asserted whole while it stays within both of these.
+const MOST_ITEMS: usize = 20;
+const MOST_VALUES: usize = 240;
+const FEWEST_SAMPLED: usize = 3;
+/// This many items are not in order by chance.
+const TELLING_RUN: usize = 5;
+const SORTING_WORDS: [&str; 6] = ["sort", "sortby", "order", "orderby", "ordering", "descending"];
+
+impl<'a> Expectations<'a> {
+    pub(super) fn list(&mut self, list: Node<'a>, path: Path) {
+        if self.change(list) == Some(Change::Value) {
+            return self.require(path.node(), self.by_type(list));
+        }
+        let items: Vec<_> = list.children().collect();
+        let count = Predicate::Equals(Value::Number(items.len().to_string()));
+        self.compare(path.clone().node().then(Filter::Count), count, self.by_type(list));
+        let per_item = list.descendants().len().div_ceil(items.len().max(1)).max(1);
+        let room = if items.len() > MOST_ITEMS { 0 } else { MOST_VALUES / per_item };
+        let sample = &items[..items.len().min(room.max(FEWEST_SAMPLED))];
+        let is_shuffled = self.change(list) == Some(Change::Order);
+        if items.len() < 2 || (!is_shuffled && self.is_ordered(&items)) {
+            return self.by_position(sample, &path);
+        }
+        if items.iter().all(|item| item.is_scalar()) && !self.is_xml() {
+            return self.by_membership(sample, &path);
+        }
+        let selectors: Vec<_> =
+            sample.iter().map(|&item| selector(item, |it| self.known(it))).collect();
+        if selectors.iter().any(Option::is_none) && !is_shuffled && !self.follows_chance(&items) {
+            return self.by_position(sample, &path);
+        }
+        for (&item, selector) in sample.iter().zip(&selectors) {
+            let Some(selector) = selector.as_ref().filter(|_| self.checks.len() < MOST_CHECKS)
+            else {
+                continue;
+            };
+            let implied: Vec<_> = selector.iter().map(|(field, _)| field.index).collect();
+            if item.is_scalar() {
+                self.require(path.item_where(item, selector).node(), Predicate::Exists);
+            } else {
+                self.node(item, path.item_where(item, selector), &implied);
+            }
+        }
+    }
+
+    fn by_position(&mut self, items: &[Node<'a>], list: &Path) {
+        for (position, &item) in items.iter().enumerate() {
+            if self.checks.len() < MOST_CHECKS {
+                self.node(item, list.item(position), &[]);
+            }
+        }
+    }
+
+    fn by_membership(&mut self, items: &[Node<'a>], list: &Path) {
+        let before = self.checks.len();
+        for value in items.iter().filter_map(|&item| self.known(item)).collect::<Vec<_>>() {
+            self.compare(list.clone().node(), Predicate::Includes(value), Predicate::IsList);
+        }
+        if self.checks.len() == before && items.iter().all(|item| item.kind() == items[0].kind()) {
+            self.require(list.item(0).node(), self.by_type(items[0]));
+        }
+    }
+
+    /// The order was asked for, or follows a serial number, or follows a steady field for too long
+    /// to be chance. A list of plain numbers is a vector.
+    fn is_ordered(&self, items: &[Node<'a>]) -> bool {
+        let pairs = self.step.address().query.into_iter().flat_map(|query| query.split('&'));
+        let mut names = pairs.flat_map(|pair| words(pair.split('=').next().unwrap_or(pair)));
+        let was_sorted =
+            names.any(|name| SORTING_WORDS.iter().any(|word| name.eq_ignore_ascii_case(word)));
+        let is_identifier = |node: Node<'_>| Role::of(node.name()) == Role::Identifier;
+        if items.iter().all(|item| item.is_scalar() && item.kind() != Kind::String) {
+            return !is_identifier(items[0]);
+        }
+        let is_telling = |field: Node<'_>| match field.kind() {
+            Kind::Number if is_identifier(field) => field.value().len() < 6 && items.len() > 2,
+            _ => {
+                (was_sorted || items.len() >= TELLING_RUN)
+                    && self.known(field).is_some()
+                    && self.echo_in(field).is_none()
+            }
+        };
+        sorted_fields(items).any(is_telling) && (was_sorted || !self.follows_chance(items))
+    }
+
+    /// Whether the order may be that of a random field.
+    fn follows_chance(&self, items: &[Node<'a>]) -> bool {
+        let clock_us = self.step.clock_us();
+        sorted_fields(items).any(|field| {
+            field.kind() == Kind::String
+                && !volatile::is_time(field.value(), clock_us)
+                && self.chain.evidence.judge(field.name(), field.value(), clock_us).is_some()
+        })
+    }
+}
+
+/// The fields of the first item by which all the items strictly rise or strictly fall.
+fn sorted_fields<'a>(items: &[Node<'a>]) -> impl Iterator<Item = Node<'a>> {
+    let fields =
+        |item: Node<'a>| [item].into_iter().chain(item.children()).filter(|it| it.is_scalar());
+    fields(items[0]).take(MOST_ITEMS).filter(move |field| {
+        let mut values = items
+            .iter()
+            .take(MOST_ITEMS)
+            .map(|&item| fields(item).find(|twin| twin.shape() == field.shape()).map(Node::value));
+        let (mut last, mut trend) = (values.next().flatten(), None);
+        values.all(|value| {
+            let order = std::mem::replace(&mut last, value).zip(value).map(|(a, b)| compare(a, b));
+            order.is_some_and(|order| {
+                order != Ordering::Equal && *trend.get_or_insert(order) == order
+            })
+        })
+    })
+}
+
+fn compare(a: &str, b: &str) -> Ordering {
+    match volatile::as_number(a).zip(volatile::as_number(b)) {
+        Some((a, b)) => a.total_cmp(&b),
+        None => a.cmp(b),
+    }
+}
