@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::agent::{Agent, Role};
-use super::yaml::{flag, or_default};
+use super::yaml::{flag, number, or_default};
 use crate::artifact::run::Enforcement;
 
 /// An Entroping policy.
@@ -120,10 +120,13 @@ pub struct IgnoredFailure {
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// Milliseconds for one attempt at one Hurl file.
+    #[serde(deserialize_with = "number")]
     pub timeout: NonZeroU64,
     /// Files run at once under `--parallel`.
+    #[serde(deserialize_with = "number")]
     pub parallel_workers: NonZeroUsize,
     /// Further attempts at a file that did not pass.
+    #[serde(deserialize_with = "number")]
     pub retry: u32,
     /// Has no effect: use Hurl's `location: true` option in a test.
     #[serde(deserialize_with = "some_flag", skip_serializing_if = "Option::is_none")]

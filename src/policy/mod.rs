@@ -20,7 +20,7 @@ pub use expression::{Expression, Tag};
 pub use format::{Dependency, Settings, Sources};
 pub use gate::{Gate, GateMatch};
 pub use imports::beside;
-pub use safety::review_safety;
+pub use safety::{SUITE_SOURCE, review_safety};
 pub use yaml::{Key, YamlFile, flag, or_default};
 
 use self::format::{IgnoredFailure, Redaction};

@@ -6,6 +6,8 @@ use super::Settings;
 use crate::artifact::run::{Safety, SafetyReview};
 use crate::hurl::TestFile;
 
+/// The `safety_source` of a test that takes its suite's default.
+pub const SUITE_SOURCE: &str = "suite metadata";
 const READ_METHODS: [&str; 3] = ["GET", "HEAD", "OPTIONS"];
 
 impl Settings {
@@ -20,7 +22,7 @@ pub fn review_safety(
     protected: bool,
     suite_default: Option<Safety>,
 ) -> Option<SafetyReview> {
-    let declared = file.metadata.safety.or(suite_default.map(|safety| (safety, "suite metadata")));
+    let declared = file.metadata.safety.or(suite_default.map(|safety| (safety, SUITE_SOURCE)));
     let methods = file.requests.iter().map(|request| request.method.as_str());
     let methods: BTreeSet<_> = methods.filter(|method| !READ_METHODS.contains(method)).collect();
     let methods: Vec<String> = methods.into_iter().map(String::from).collect();

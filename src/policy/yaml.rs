@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::str::FromStr;
 
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess};
 use serde::{Deserialize, Deserializer};
@@ -11,6 +12,8 @@ use crate::diagnostic::{Diagnostic, Location, Result};
 /// Roughly the bytes that a document may take once its aliases are expanded.
 const MAX_WEIGHT: usize = 16 << 20;
 const NODE_WEIGHT: usize = 32;
+/// The parser's time grows with the square of this depth, so it is checked first.
+const MAX_OPEN_BRACKETS: usize = 1_000;
 
 pub struct YamlFile {
     pub path: String,
@@ -33,6 +36,9 @@ impl Key {
 
 impl YamlFile {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        if deepest_brackets(&self.text) > MAX_OPEN_BRACKETS {
+            return Err(self.too_large());
+        }
         let scale = Scale::default();
         let weighed = scale.deserialize(serde_yaml::Deserializer::from_str(&self.text));
         weighed.map_err(|error| self.syntax_error(&error, scale.weight.get() > MAX_WEIGHT))?;
@@ -97,17 +103,21 @@ impl YamlFile {
         self.text.lines().nth(line - 1).unwrap_or_default().chars().skip(column - 1).collect()
     }
 
+    fn too_large(&self) -> Diagnostic {
+        Diagnostic::new(
+            format!(
+                "{} expands to more than {} MiB or nests too deeply",
+                self.path,
+                MAX_WEIGHT >> 20
+            ),
+            "remove the aliases that repeat each other, or the nesting",
+        )
+    }
+
     fn syntax_error(&self, error: &serde_yaml::Error, too_heavy: bool) -> Diagnostic {
         let message = without_position(error);
         if too_heavy || message.contains("limit exceeded") {
-            return Diagnostic::new(
-                format!(
-                    "{} expands to more than {} MiB or nests too deeply",
-                    self.path,
-                    MAX_WEIGHT >> 20
-                ),
-                "remove the aliases that repeat each other",
-            );
+            return self.too_large();
         }
         let diagnostic = Diagnostic::new(
             format!("{} is not valid YAML: {message}", self.path),
@@ -151,6 +161,15 @@ impl YamlFile {
     }
 }
 
+fn deepest_brackets(text: &str) -> usize {
+    let depths = text.bytes().scan(0_usize, |depth, byte| {
+        *depth = (*depth + usize::from(b"[{".contains(&byte)))
+            .saturating_sub(usize::from(b"]}".contains(&byte)));
+        Some(*depth)
+    });
+    depths.max().unwrap_or(0)
+}
+
 fn without_position(error: &serde_yaml::Error) -> String {
     let message = error.to_string();
     message.split(" at line ").next().unwrap_or_default().into()
@@ -169,23 +188,35 @@ fn in_plain_words(expected: &str) -> &str {
 
 /// A boolean, in YAML 1.1's spellings too.
 pub fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
-    struct Flag;
-    impl de::Visitor<'_> for Flag {
-        type Value = bool;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("true or false")
+    deserializer.deserialize_str(Scalar("true or false", |text| {
+        match text.to_lowercase().as_str() {
+            "true" | "yes" | "on" => Some(true),
+            "false" | "no" | "off" => Some(false),
+            _ => None,
         }
+    }))
+}
 
-        fn visit_str<E: de::Error>(self, text: &str) -> Result<bool, E> {
-            match text.to_lowercase().as_str() {
-                "true" | "yes" | "on" => Ok(true),
-                "false" | "no" | "off" => Ok(false),
-                _ => Err(E::invalid_value(de::Unexpected::Str(text), &self)),
-            }
-        }
+/// A count, also when it is quoted or written as `30_000`.
+pub fn number<'de, D: Deserializer<'de>, T: FromStr>(deserializer: D) -> Result<T, D::Error> {
+    let expected =
+        if "0".parse::<T>().is_ok() { "a whole number" } else { "a whole number above 0" };
+    deserializer.deserialize_str(Scalar(expected, |text| text.replace('_', "").parse().ok()))
+}
+
+/// What is expected, and how to read it. Failing inside a visitor gives an error its position.
+struct Scalar<T>(&'static str, fn(&str) -> Option<T>);
+
+impl<T> de::Visitor<'_> for Scalar<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0)
     }
-    deserializer.deserialize_str(Flag)
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        self.1(text).ok_or_else(|| E::invalid_value(de::Unexpected::Other(text), &self))
+    }
 }
 
 /// Walks a document without building it, so that an alias bomb is refused before it takes memory.

@@ -15,8 +15,9 @@ static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// From now on Ctrl-C and SIGTERM only set [`is_interrupted`], so that the caller can clean up.
 pub fn catch_interrupts() -> Result<()> {
+    // Catching it under `nohup` would undo what `nohup` is for.
     #[cfg(unix)]
-    let hang_up = Some(signal_hook::consts::SIGHUP);
+    let hang_up = io::IsTerminal::is_terminal(&io::stderr()).then_some(signal_hook::consts::SIGHUP);
     #[cfg(not(unix))]
     let hang_up = None;
     for signal in signal_hook::consts::TERM_SIGNALS.iter().copied().chain(hang_up) {

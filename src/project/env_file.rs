@@ -44,7 +44,9 @@ impl EnvFile {
 
     fn parse(path: &str, text: &str) -> Result<Self> {
         let (mut values, mut quoted) = (IndexMap::new(), HashSet::new());
-        for (index, line) in text.lines().map(str::trim).enumerate() {
+        for (index, line) in
+            text.replace("\r\n", "\n").split(['\n', '\r']).map(str::trim).enumerate()
+        {
             if line.is_empty() || line.starts_with('#') {
                 continue;
             }
@@ -62,7 +64,10 @@ impl EnvFile {
             let (name, value) = (name.trim(), value.trim());
             let inner = unquoted(value);
             quoted.extend(inner.map(|_| name.to_owned()));
-            if values.insert(name.to_owned(), inner.unwrap_or(value).to_owned()).is_some() {
+            if values
+                .insert(name.to_owned(), inner.unwrap_or_else(|| without_comment(value)).to_owned())
+                .is_some()
+            {
                 return Err(refuse(format!("`{name}` is set twice"), "remove one of the lines"));
             }
         }
@@ -73,6 +78,11 @@ impl EnvFile {
 fn is_variable_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// A `#` starts a comment only with a space on each side, so `Order #1` and `a#b` are values.
+fn without_comment(value: &str) -> &str {
+    value.split_once(" # ").map_or(value, |(value, _)| value.trim_end())
 }
 
 /// The text inside the quotes, which a comment may follow.

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifact::drift::{CANDIDATE_PATH, DRIFT_REPORT_PATH};
 use crate::artifact::run::{
-    self, HTML_REPORT_PATH, JSON_REPORT_PATH, JUNIT_REPORT_PATH, LATEST_RUN_PATH, RunReport, Safety,
+    HTML_REPORT_PATH, JSON_REPORT_PATH, JUNIT_REPORT_PATH, LATEST_RUN_PATH, RunReport, Safety,
 };
 use crate::artifact::{self, plan};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::policy::{Expression, Tag};
+use crate::policy::{Expression, SUITE_SOURCE, Tag};
 use crate::project::Project;
 
 /// How reports name a run without `--env`.
@@ -121,37 +121,49 @@ impl FromStr for Shard {
 }
 
 impl Request {
-    /// Narrows it to the tests that did not pass last time, in that run's environment by default.
-    pub fn rerun_failures(&mut self, project: &Project) -> Result<()> {
-        // Either may be missing, and the report is left over when the last run did not ask for it.
-        let mut reports = Vec::<RunReport>::new();
-        for path in [LATEST_RUN_PATH, JSON_REPORT_PATH] {
-            reports.extend(artifact::load_if_present(project, path)?);
-        }
-        let report = reports
-            .into_iter()
-            .max_by_key(|report| report.generated_at.parse::<jiff::Timestamp>().ok());
+    /// Narrows it to the tests that did not pass in an earlier run, by default in that run's
+    /// environment. Returns a sentence that says which run.
+    pub fn rerun_failures(&mut self, project: &Project) -> Result<String> {
+        let latest: Option<RunReport> = artifact::load_if_present(project, LATEST_RUN_PATH)?;
+        let latest_time = latest.as_ref().map(|report| report.generated_at.clone());
+        // The JSON report comes first, since it may have been fetched from CI for this purpose.
+        let (path, report) = match artifact::load_if_present(project, JSON_REPORT_PATH)? {
+            None => (LATEST_RUN_PATH, latest),
+            report => (JSON_REPORT_PATH, report),
+        };
         let report = report.ok_or_else(|| {
             Diagnostic::new(
                 "there is no earlier run to take failures from",
                 "use `entroping run` first",
             )
         })?;
-        let failed = report.tests.iter().filter(|row| row.status != run::Status::Passed);
-        let failed: BTreeSet<_> = failed.map(|row| row.path.clone()).collect();
+        let failed: Vec<_> = report.tests.iter().filter(|row| !row.passed()).collect();
         if failed.is_empty() {
             return Err(Diagnostic::new(
-                "the latest run has no failures",
+                format!("{path} has no failures"),
                 "leave out --rerun-failures",
             ));
         }
-        self.selector = Selector::Failed(failed);
-        if self.environment.is_none()
-            && (report.environment != NO_ENVIRONMENT || project.path("envs/default.env").exists())
-        {
-            self.environment = Some(report.environment);
+        self.selector = Selector::Failed(failed.iter().map(|row| row.path.clone()).collect());
+        if self.environment.as_ref().is_none_or(|name| *name == report.environment) {
+            // What a suite blocked must stay blocked, and what it had reviewed stays reviewed.
+            let reviews = || report.tests.iter().filter_map(|row| row.safety.as_ref());
+            self.protected = reviews().any(|review| review.protected_environment);
+            self.safety = reviews()
+                .find(|review| review.safety_source.as_deref() == Some(SUITE_SOURCE))
+                .and_then(|review| review.safety);
+            let had_none =
+                report.environment == NO_ENVIRONMENT && !project.path("envs/default.env").exists();
+            self.environment =
+                self.environment.take().or((!had_none).then_some(report.environment));
         }
-        Ok(())
+        let is_stale = latest_time.is_some_and(|time| time > report.generated_at);
+        let caveat = if is_stale {
+            ", which is older than the latest run; delete it to use that run's"
+        } else {
+            ""
+        };
+        Ok(format!("Taking the failures of {path}{caveat}."))
     }
 
     pub fn environment_name(&self) -> &str {

@@ -22,6 +22,7 @@ fn a_policy_reads_the_same_however_it_was_saved() {
             GATE.replace("\"true\"", "true") + "    "
         ),
         GATE.replace("enforcement: block", "<<: {enforcement: block}"),
+        format!("{GATE}settings: {{timeout: 30_000, retry: '0'}}"),
     ] {
         assert_eq!(load(&variant).succeeds().stdout, clean);
     }
@@ -139,6 +140,7 @@ fn a_small_file_cannot_expand_without_end() {
     let long =
         format!("description: &a {}\nimports: [{}]", "x".repeat(100_000), "*a,".repeat(1_000));
     load(&long).fails().says("aliases");
+    load(&"[".repeat(1_000_000)).fails().says("nests too deeply");
     let groups = levels(|n| format!("  g{n}: {{groups: [g{0}, g{0}]}}\n", n - 1));
     load(&format!("project: shop\ngates: [group: g59]\ngate_groups:\n  g0: {{}}\n{groups}"))
         .succeeds();

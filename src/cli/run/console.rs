@@ -1,5 +1,6 @@
 //! What a run looks like in a terminal and in a CI log.
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 
 use anstyle::{AnsiColor, Style};
@@ -112,6 +113,7 @@ pub fn show_results(report: &RunReport, written: &[&str]) {
     }
     terminal::say("");
     show_warnings(report);
+    show_unjudged_gates(report);
 
     let mut line = format!("Hurl run: {} passed, {} failed", summary.passed, summary.failed);
     let flaky = report.tests.iter().filter(|row| row.is_flaky()).count();
@@ -156,6 +158,19 @@ fn show_warnings(report: &RunReport) {
             gate.failed,
             count(gate.passed + gate.failed + gate.unjudged, "test"),
             printable(&example.unwrap_or_default()),
+        ));
+    }
+}
+
+/// In a test that passed, nothing else would show that a gate was never checked.
+fn show_unjudged_gates(report: &RunReport) {
+    let results = report.tests.iter().filter(|row| row.passed()).flat_map(|row| &row.gate_results);
+    let ids: BTreeSet<_> =
+        results.filter(|gate| gate.result == Status::Error).map(|gate| &gate.rule_id).collect();
+    for id in ids {
+        terminal::say(format_args!(
+            "{YELLOW}note{YELLOW:#}: gate `{}` was not judged in every test: a request was skipped, or this Hurl is too old for a gate",
+            printable(id)
         ));
     }
 }

@@ -102,7 +102,7 @@ impl Args {
             ..Request::default()
         };
         if choice.rerun_failures {
-            request.rerun_failures(project)?;
+            terminal::note(request.rerun_failures(project)?);
         }
         Ok(request)
     }

@@ -204,7 +204,11 @@ impl Runner {
             }
             verdicts.push(verdict);
         }
-        let answers = replay.judge(self)?;
+        // The requests have been sent, so their results are kept even if the second pass fails.
+        let answers = match replay.judge(self) {
+            Err(error) if error.kind() != io::ErrorKind::Interrupted => Vec::new(),
+            answers => answers?,
+        };
         let finished = verdicts.into_iter().zip(jobs).zip(paths);
         Ok(finished
             .map(|((verdict, job), execution_path)| {

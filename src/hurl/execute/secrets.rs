@@ -37,6 +37,11 @@ impl Secrets {
 
     /// Returns the entry's last exchange.
     pub fn learn(&mut self, file: &TestFile, entry: &EntryResult) -> Option<Redacted> {
+        for (name, source) in
+            file.requests.get(entry.request()).into_iter().flat_map(|request| &request.variables)
+        {
+            self.redactor.learn(name, source.trim_matches('"'));
+        }
         for capture in entry.own_captures() {
             match &capture.value {
                 Value::String(text) if file.redacted_captures.contains(&capture.name) => {

@@ -135,7 +135,7 @@ impl<'a> Verdict<'a> {
     pub fn finish(mut self, answers: &[Answer]) -> Outcome {
         let mut unanswered = Vec::new();
         for (gate, request, ticket) in std::mem::take(&mut self.questions) {
-            let Some(answer) = ticket.and_then(|ticket| answers[ticket].as_ref()) else {
+            let Some(answer) = ticket.and_then(|ticket| answers.get(ticket)?.as_ref()) else {
                 unanswered.push(gate);
                 continue;
             };

@@ -19,7 +19,7 @@ fn env_values_keep_their_text_however_the_file_was_saved() {
                 `{{zip}}|{{price}}|{{big}}|{{word}}|{{quote}}|{{empty}}|{{lines}}`\r\n\
                 HTTP *\r\n[Asserts]\r\nstatus == {{code}}\r\nvariable \"digits\" isString";
     let api = Api::new(NO_GATES).test("a", text);
-    let env = "zip=007\r\nexport price = 1.10\r\n\r\nbig=1e5\r\nword='a # b' # note\r\nquote=\"x\r\nempty=\r\ncode=200\r\ndigits=\"7\"\r\n";
+    let env = "zip=007\r\nexport price = 1.10\r\n\r\nbig=1e5  # note\rword='a # b' # note\r\nquote=\"x\r\nempty=\r\ncode=200\r\ndigits=\"7\"\r\n";
     api.project
         .write("envs/local.env", format!("\u{feff}base_url=\"{}\"\r\n{env}", api.origin.url()));
     Outcome::of(

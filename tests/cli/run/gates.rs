@@ -194,3 +194,11 @@ fn an_expired_or_inexact_known_failure_stops_the_run() {
         assert!(api.targets().is_empty() && !api.project.has("reports"));
     }
 }
+
+#[test]
+fn a_gate_that_had_nothing_to_judge_is_not_called_passed() {
+    let api = Api::new(&policy(&[["ok", "true", "status == 200", "block"]]));
+    let api = api.test("a", "GET {{base_url}}/a\n[Options]\nskip: true\n");
+    api.run("").succeeds().says("gate `ok` was not judged");
+    assert_eq!(api.latest()["tests"][0]["gate_results"][0]["result"], "error");
+}

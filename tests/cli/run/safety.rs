@@ -52,6 +52,7 @@ fn a_setting_or_a_suite_protects_any_environment() {
     api.project.write("qanstitution.yaml", NO_GATES);
     api.project.write("suites/s.yaml", "env: local\nprotected: true\n");
     api.project.run("run --suite s").fails();
+    api.project.run("run --rerun-failures").fails().says("Nothing was sent");
     assert!(api.targets().is_empty());
 
     api.project.write("suites/s.yaml", "env: local\nprotected: true\nsafety: idempotent\n");

@@ -131,6 +131,10 @@ fn rerun_takes_the_latest_failures_that_still_exist_in_their_environment() {
     let api = api.get("b", "/fixed");
     api.project.run("run --rerun-failures").succeeds();
     assert_eq!(api.targets()[3..], ["/fixed"]);
+    api.project
+        .run("run --rerun-failures --report json")
+        .succeeds()
+        .says("older than the latest run");
     api.project.run("run --rerun-failures").fails().says("no failures");
 }
 
