@@ -1,6 +1,7 @@
 //! Entroping records an API's traffic, freezes it into Hurl tests and mocks, and runs tests under a
 //! policy. `docs/architecture.md` describes the layers; `tests/layers.rs` holds them.
 
+mod architect;
 mod artifact;
 mod cli;
 mod diagnostic;
@@ -8,6 +9,7 @@ mod doctor;
 mod document;
 mod eye;
 mod hurl;
+mod openapi;
 mod policy;
 mod process;
 mod project;

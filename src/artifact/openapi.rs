@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use super::drift::Severity;
 use super::{Artifact, Nested};
 
 const MADE_BY: &str = "entroping architect audit --output json > reports/openapi-audit.json";
@@ -40,14 +41,6 @@ impl Verdict {
     pub fn failing_if(fails: bool) -> Self {
         if fails { Self::Fail } else { Self::Pass }
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Info,
-    Warning,
-    Error,
 }
 
 #[derive(Default, Deserialize, Serialize, JsonSchema)]

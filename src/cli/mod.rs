@@ -1,5 +1,6 @@
 //! Flags, printing and exit codes. Each command has a module with its `Args` and a `run`.
 
+mod architect;
 mod capture_filters;
 mod completion;
 mod config;
@@ -40,6 +41,7 @@ enum Command {
     Run(run::Args),
     Freeze(freeze::Args),
     Map(map::Args),
+    Architect(architect::Args),
     Report(report::Args),
     Config(config::Args),
     Doctor(doctor::Args),
@@ -69,6 +71,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Watch(args) => watch::run(&project, args),
         Command::Freeze(args) => freeze::run(&project, args),
         Command::Map(args) => map::run(&project, args),
+        Command::Architect(args) => architect::run(&project, args),
         Command::Report(args) => report::run(&project, args),
     }
 }

@@ -11,6 +11,7 @@ use crate::artifact::doctor::{
 };
 use crate::diagnostic::Result;
 use crate::hurl::{Installation, Version};
+use crate::openapi::is_url;
 use crate::policy::{Agent, POLICY_PATH, Policy, Role};
 use crate::process;
 use crate::project::Project;
@@ -132,10 +133,18 @@ fn policy_state(loaded: &Result<Option<Policy>>) -> PolicyState {
             if policy.settings.follow_redirects.is_some() {
                 message += "; `follow_redirects` has no effect: use Hurl's `location: true` option";
             }
-            policy.refuse_expired_failures().map_or_else(
-                |error| finding(Health::Error, error),
-                |()| finding(Health::Ok, message),
-            )
+            let own = policy.sources.spec.iter().map(|spec| (&policy.project, spec));
+            let specs = own.chain(policy.dependencies.iter().map(|it| (&it.name, &it.spec)));
+            let mut health = Health::Ok;
+            for (service, _) in specs.filter(|(_, spec)| is_url(spec)) {
+                message += &format!(
+                    "; the spec of `{service}` is a URL, which is never fetched: give the path of a copy"
+                );
+                health = Health::Warn;
+            }
+            policy
+                .refuse_expired_failures()
+                .map_or_else(|error| finding(Health::Error, error), |()| finding(health, message))
         }
         Ok(None) => {
             finding(Health::Warn, format!("there is no {POLICY_PATH}; run `entroping init`"))

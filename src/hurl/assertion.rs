@@ -56,7 +56,7 @@ impl Assertion {
         let mut mentions = Mentions::default();
         mentions.visit_assert(assert);
         let (subject, end) = Subject::of(assert);
-        if !blocking && (subject == Subject::Live || mentions.names_files) {
+        if !blocking && (subject == Subject::Live || !mentions.files.is_empty()) {
             return Err(refuse(
                 "only a `block` gate can read a file, or more of `redirects` than its `count`",
             ));
@@ -66,7 +66,7 @@ impl Assertion {
             uses: mentions.used,
             subject,
             test: text.chars().skip(end - 1).collect(),
-            names_files: mentions.names_files,
+            names_files: !mentions.files.is_empty(),
         })
     }
 }

@@ -16,3 +16,8 @@ pub use metadata::Metadata;
 pub use test_file::{Request, TESTS_DIRECTORY, TestFile, discover};
 pub use variables::Variables;
 pub use version::{Installation, Version};
+
+/// Whether a method is one that changes nothing.
+pub fn is_read(method: &str) -> bool {
+    matches!(method, "GET" | "HEAD" | "OPTIONS")
+}

@@ -40,7 +40,9 @@ pub(super) struct Mentions {
     pub redacted: BTreeSet<String>,
     /// Comments on a line of their own, by line.
     pub comments: Vec<(usize, String)>,
-    pub names_files: bool,
+    pub files: BTreeSet<String>,
+    /// The source text of each option, by its name.
+    pub options: BTreeSet<(&'static str, String)>,
 }
 
 // The library's walk stops at templates, so each kind that can hold a variable is opened here.
@@ -64,7 +66,7 @@ impl Visitor for Mentions {
     }
 
     fn visit_filename(&mut self, filename: &Template) {
-        self.names_files = true;
+        self.files.insert(filename.to_string());
         self.visit_template(filename);
     }
 
@@ -109,6 +111,7 @@ impl Visitor for Mentions {
     }
 
     fn visit_entry_option(&mut self, option: &EntryOption) {
+        self.options.insert((option.kind.identifier(), option.kind.to_string()));
         if let OptionKind::Variable(definition) = &option.kind {
             self.defined.insert(definition.name.clone());
         }

@@ -29,8 +29,10 @@ pub struct TestFile {
     /// Variables that its own captures and options set.
     pub defines: BTreeSet<String>,
     pub(super) redacted_captures: BTreeSet<String>,
-    /// It reads or writes files, relative to its own directory.
-    pub(super) names_files: bool,
+    /// What it reads or writes, relative to its own directory.
+    pub files: BTreeSet<String>,
+    /// The name and the source text of each of its `[Options]`.
+    pub options: BTreeSet<(&'static str, String)>,
 }
 
 #[derive(Clone)]
@@ -80,7 +82,8 @@ impl TestFile {
             uses: mentions.used,
             defines: mentions.defined,
             redacted_captures: mentions.redacted,
-            names_files: mentions.names_files,
+            files: mentions.files,
+            options: mentions.options,
         })
     }
 
@@ -97,6 +100,10 @@ impl TestFile {
 }
 
 impl Request {
+    pub fn is_read(&self) -> bool {
+        super::is_read(&self.method)
+    }
+
     /// The URL without its origin or leading variable, and without query and fragment.
     pub fn path(&self) -> &str {
         let url = self.url.split(['?', '#']).next().unwrap_or_default();

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use super::Settings;
 use crate::artifact::run::{Safety, SafetyReview};
-use crate::hurl::TestFile;
+use crate::hurl::{TestFile, is_read};
 
 /// The `safety_source` of a test that takes its suite's default.
 pub const SUITE_SOURCE: &str = "suite metadata";
-const READ_METHODS: [&str; 3] = ["GET", "HEAD", "OPTIONS"];
 
 impl Settings {
     pub fn protects(&self, environment: &str) -> bool {
@@ -24,7 +23,7 @@ pub fn review_safety(
 ) -> Option<SafetyReview> {
     let declared = file.metadata.safety.or(suite_default.map(|safety| (safety, SUITE_SOURCE)));
     let methods = file.requests.iter().map(|request| request.method.as_str());
-    let methods: BTreeSet<_> = methods.filter(|method| !READ_METHODS.contains(method)).collect();
+    let methods: BTreeSet<_> = methods.filter(|method| !is_read(method)).collect();
     let methods: Vec<String> = methods.into_iter().map(String::from).collect();
     let blocked_reason = match declared {
         Some((Safety::Destructive, _)) if protected => {

@@ -11,6 +11,9 @@ use std::thread::{self, JoinHandle};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::Project;
 
+pub const REVISION_ADVICE: &str =
+    "give --changed-from a branch or commit of this repository; in CI, fetch it first";
+
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// From now on Ctrl-C and SIGTERM only set [`is_interrupted`], so that the caller can clean up.
@@ -56,6 +59,13 @@ pub fn git(project: &Project, arguments: &[&str], next_step: &str) -> Result<Str
         ));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into())
+}
+
+/// The id of the commit that the user's `--changed-from` names.
+pub fn git_commit(project: &Project, reference: &str) -> Result<String> {
+    let commit = format!("{reference}^{{commit}}");
+    let arguments = ["rev-parse", "--verify", "--end-of-options", &commit];
+    Ok(git(project, &arguments, REVISION_ADVICE)?.trim().into())
 }
 
 /// A child with whatever it starts, since a program on `PATH` is often a wrapper script.

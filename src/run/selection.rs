@@ -98,13 +98,10 @@ fn matching(project: &Project, globs: &[GlobMatcher]) -> Result<Vec<String>> {
 
 /// The working tree against `reference`, with the files that Git does not track yet.
 fn changed_files(project: &Project, reference: &str) -> Result<HashSet<String>> {
-    let advice = "give --changed-from a branch or commit of this repository; in CI, fetch it first";
-    let commit = format!("{reference}^{{commit}}");
-    let commit =
-        process::git(project, &["rev-parse", "--verify", "--end-of-options", &commit], advice)?;
+    let (commit, advice) = (process::git_commit(project, reference)?, process::REVISION_ADVICE);
     let changed = process::git(
         project,
-        &["diff", "--name-only", "--relative", "-z", commit.trim(), "--", TESTS_DIRECTORY],
+        &["diff", "--name-only", "--relative", "-z", &commit, "--", TESTS_DIRECTORY],
         advice,
     )?;
     let untracked = process::git(

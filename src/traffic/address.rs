@@ -39,6 +39,12 @@ impl<'a> Address<'a> {
         }
     }
 
+    pub fn is_loopback(&self) -> bool {
+        let name = self.hostname().trim_matches(['[', ']']);
+        name.eq_ignore_ascii_case("localhost")
+            || name.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
+    }
+
     /// Whether a user's `HOST[:PORT]` names this host. The default port may be spelled out.
     pub fn is_at(&self, host: &str) -> bool {
         host.strip_suffix(default_port(self.scheme)).unwrap_or(host).eq_ignore_ascii_case(self.host)

@@ -62,6 +62,11 @@ impl Edits {
         self.0.is_empty()
     }
 
+    /// Where the secrets are in the text. They may overlap.
+    pub fn secrets(self) -> impl Iterator<Item = Range<usize>> {
+        self.0.into_iter().filter(|edit| edit.identity.is_some()).map(|edit| edit.spelling.range)
+    }
+
     /// Appends `text` up to `end`, edited, and calls `hidden` for each secret taken out.
     pub fn write(
         mut self,

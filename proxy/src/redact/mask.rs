@@ -32,6 +32,11 @@ impl Redactor {
         !self.edits(text, Format::Text).is_empty()
     }
 
+    /// What [`Self::mask`] would replace, for a caller that has exceptions of its own.
+    pub fn find_secrets(&mut self, text: &str) -> Vec<Range<usize>> {
+        self.edits(text, Format::Text).secrets().collect()
+    }
+
     /// What kind of secret a name may hold. For `key` and the like, the value has a say too.
     pub fn category_of(&self, name: &str) -> Option<Category> {
         match self.names.classify(name).role {

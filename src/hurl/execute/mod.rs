@@ -277,7 +277,7 @@ impl Runner {
 
 /// A Hurl process has one file root, and `output: -` mixes a body into its results.
 fn needs_file_root(job: &Job<'_>) -> bool {
-    job.file.names_files || job.gates.iter().any(|gate| gate.assertion.names_files)
+    !job.file.files.is_empty() || job.gates.iter().any(|gate| gate.assertion.names_files)
 }
 
 /// `bytes` fails a test whose body cannot be decoded, so `rawbytes` is used where it exists.

@@ -67,6 +67,15 @@ impl JsonPath {
         self
     }
 
+    /// The items of a list that lack this key.
+    pub fn items_without(mut self, key: &Template) -> Self {
+        self.expression.push_text("[?(!");
+        self.expression.append(&Self::item().key(key).expression);
+        self.expression.push_text(")]");
+        self.needs_hurl_8 = true;
+        self
+    }
+
     fn push_string(&mut self, text: &Template) {
         self.needs_hurl_8 |= text.texts().any(|text| text.contains(needs_escape));
         self.expression.push_text("'");

@@ -54,7 +54,8 @@ impl File {
     pub fn finish(self, description: &[String], metadata: &[(&str, String)]) -> String {
         let mut heading = Output::default();
         description.iter().for_each(|line| heading.comment(line));
-        let version = self.entries.needs_hurl_8.then(|| ("min_hurl", "8.0.0".to_owned()));
+        let needs_hurl_8 = self.entries.needs_hurl_8 || self.entries.text.contains("{{newUuid}}");
+        let version = needs_hurl_8.then(|| ("min_hurl", "8.0.0".to_owned()));
         for (key, value) in metadata.iter().chain(&version).filter(|(_, value)| !value.is_empty()) {
             heading.push(&format!("# entroping: {key}={}\n", one_line(value)));
         }

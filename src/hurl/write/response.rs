@@ -36,6 +36,7 @@ pub struct Probe {
 
 #[derive(Clone)]
 pub enum Query {
+    Status,
     Header(String),
     Cookie(String),
     Body,
@@ -63,6 +64,8 @@ pub enum Predicate {
     Equals(Value),
     EqualsBytes(Vec<u8>),
     GreaterThan(Value),
+    AtLeast(Value),
+    AtMost(Value),
     StartsWith(Template),
     EndsWith(Template),
     /// Of a string.
@@ -71,7 +74,9 @@ pub enum Predicate {
     Includes(Value),
     Matches(String),
     Exists,
+    Absent,
     IsBoolean,
+    IsInteger,
     IsIsoDate,
     IsList,
     IsNumber,
@@ -137,6 +142,7 @@ impl Probe {
         match &self.query {
             Query::Header(name) => quoted(out, "header ", &name.as_str().into()),
             Query::Cookie(name) => quoted(out, "cookie ", &name.as_str().into()),
+            Query::Status => out.push("status"),
             Query::Body => out.push("body"),
             Query::Bytes => out.push("bytes"),
             Query::Sha256 => out.push("sha256"),
@@ -174,6 +180,8 @@ impl Predicate {
             Self::Equals(value) => value.write(out, " == "),
             Self::EqualsBytes(bytes) => out.push(&format!(" == hex,{};", hex::encode(bytes))),
             Self::GreaterThan(value) => value.write(out, " > "),
+            Self::AtLeast(value) => value.write(out, " >= "),
+            Self::AtMost(value) => value.write(out, " <= "),
             Self::StartsWith(text) => quoted(out, " startsWith ", text),
             Self::EndsWith(text) => quoted(out, " endsWith ", text),
             Self::Contains(text) => quoted(out, " contains ", text),
@@ -183,6 +191,8 @@ impl Predicate {
             }
             Self::Matches(pattern) => regex(out, " matches ", pattern),
             Self::Exists => out.push(" exists"),
+            Self::Absent => out.push(" not exists"),
+            Self::IsInteger => out.push(" isInteger"),
             Self::IsBoolean => out.push(" isBoolean"),
             Self::IsIsoDate => out.push(" isIsoDate"),
             Self::IsNumber => out.push(" isNumber"),

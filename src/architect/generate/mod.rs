@@ -1,0 +1,96 @@
+//! Hurl tests from an OpenAPI file, with no model: the same spec always gives the same files.
+
+mod auth;
+mod call;
+mod creators;
+mod data;
+mod encode;
+mod expect;
+mod files;
+mod names;
+mod negative;
+mod scenario;
+mod variables;
+
+use std::collections::{BTreeSet, HashSet};
+
+use indexmap::IndexSet;
+
+use self::creators::Creators;
+pub use self::files::{ENV_EXAMPLE, Plan};
+pub use self::negative::AUTH_CATEGORY;
+use self::scenario::Scenario;
+use self::variables::Variables;
+use crate::openapi::{Operation, Spec};
+
+pub const DIRECTORY: &str = "tests/generated";
+pub const SOURCE: &str = "openapi";
+
+pub struct Suite<'a> {
+    pub tests: Vec<Test<'a>>,
+    env_example: String,
+    pub warnings: IndexSet<String>,
+}
+
+pub struct Test<'a> {
+    pub operation: &'a Operation,
+    pub path: String,
+    pub is_negative: bool,
+    text: String,
+    uploads: bool,
+}
+
+/// What the tests of one spec share.
+struct Context<'a> {
+    spec: &'a Spec,
+    creators: Creators<'a>,
+    variables: Variables,
+    tags: &'a [String],
+    warnings: IndexSet<String>,
+}
+
+impl<'a> Suite<'a> {
+    pub fn of(spec: &'a Spec, tags: &'a [String]) -> Self {
+        let (creators, variables) = (Creators::of(spec), Variables::of(spec));
+        let mut context = Context { spec, creators, variables, tags, warnings: IndexSet::new() };
+        let (mut tests, mut slugs) = (Vec::new(), HashSet::new());
+        for operation in &spec.operations {
+            let slug =
+                names::distinct(names::slug(operation), |slug| slugs.insert(slug.to_owned()));
+            tests.push(happy_path(&mut context, operation, &slug));
+            tests.extend(negative::tests(&mut context, operation, &slug));
+        }
+        Self { tests, env_example: context.variables.example(), warnings: context.warnings }
+    }
+}
+
+fn happy_path<'a>(context: &mut Context<'a>, operation: &'a Operation, slug: &str) -> Test<'a> {
+    let mut response = expect::success(context.spec, operation);
+    match response.status {
+        Some(..200) => {
+            context.warn(operation, "switches protocols, so only its handshake is tested")
+        }
+        _ if operation.success().is_none() => {
+            context.warn(operation, "documents no success; any 2xx passes")
+        }
+        _ => {}
+    }
+    let mut scenario = Scenario::new(context, operation, format!("{DIRECTORY}/{slug}.hurl"));
+    let mut call = scenario.subject();
+    response.captures.extend(scenario.adopt(&mut call));
+    scenario.step(&operation.summary, &call, response);
+    scenario.finish(None)
+}
+
+impl Context<'_> {
+    fn warn(&mut self, operation: &Operation, problem: &str) {
+        let Operation { id, method, path, .. } = operation;
+        self.warnings.insert(format!("`{id}` ({method} {path}) {problem}"));
+    }
+
+    fn tags_with(&self, more: &[&str]) -> String {
+        let given = self.tags.iter().map(String::as_str);
+        let tags: BTreeSet<_> = given.chain(["generated"]).chain(more.iter().copied()).collect();
+        Vec::from_iter(tags).join(",")
+    }
+}

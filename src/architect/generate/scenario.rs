@@ -1,0 +1,332 @@
+//! One test file: it creates what its operation needs, calls it, and deletes what it created.
+
+use std::collections::BTreeSet;
+
+use heck::ToSnakeCase;
+use serde_json::Value;
+
+use super::auth::Credential;
+use super::call::{Call, Payload};
+use super::creators::{Creator, IdSource, collection_of, last_segment};
+use super::data::{Data, Field};
+use super::negative::Category;
+use super::{Context, SOURCE, Test, expect, names};
+use crate::hurl::write::{
+    Capture, Entry, File, Filter, JsonPath, Probe, Query, Request, Response, Segment, Template,
+};
+use crate::openapi::{Operation, Parameter, Place, Schema};
+
+/// Nesting deeper than this is more likely a misreading than a real hierarchy.
+const MAX_SETUP_DEPTH: usize = 6;
+/// Servers often refuse a second record with the same one of these.
+const UNIQUE_FIELDS: [&str; 7] = ["name", "username", "user_name", "login", "email", "slug", "sku"];
+const CREDENTIAL_WORDS: [&str; 5] = ["authorization", "api_key", "apikey", "token", "secret"];
+const SAMPLE_UUID: &str = "3f2b8c1e-5d4a-4b7f-9c6e-0a1d2e3f4a5b";
+
+pub struct Scenario<'a, 'c> {
+    context: &'c mut Context<'a>,
+    operation: &'a Operation,
+    path: String,
+    file: File,
+    /// Oldest first, each with its id.
+    made: Vec<(Creator<'a>, Data)>,
+    /// The operations whose calls are being put together, which must not be called for their own sake.
+    open: Vec<&'a str>,
+    captured: BTreeSet<String>,
+    credentials: BTreeSet<String>,
+    may_create: bool,
+    mutates: bool,
+    uploads: bool,
+}
+
+impl<'a, 'c> Scenario<'a, 'c> {
+    pub fn new(context: &'c mut Context<'a>, operation: &'a Operation, path: String) -> Self {
+        let (file, made, open, captured, credentials, mutates, uploads) = Default::default();
+        Self {
+            context,
+            operation,
+            path,
+            file,
+            made,
+            open,
+            captured,
+            credentials,
+            may_create: true,
+            mutates,
+            uploads,
+        }
+    }
+
+    /// Its ids are then the spec's samples.
+    pub fn without_setup(self) -> Self {
+        Self { may_create: false, ..self }
+    }
+
+    /// A valid call of the operation under test. What that needs is created first.
+    pub fn subject(&mut self) -> Call<'a> {
+        let call = self.call(self.operation);
+        let is_upsert = self.made.iter().any(|(it, _)| it.operation.id == self.operation.id);
+        if is_upsert && self.operation.success().is_some_and(|it| it.code() != Some(201)) {
+            self.step("Set up", &call, expect::any_success(self.operation));
+        }
+        call
+    }
+
+    /// If `call` creates something that can be deleted again, the capture of its id.
+    pub fn adopt(&mut self, call: &mut Call<'a>) -> Option<Capture> {
+        let (id, _) = self.context.creators.removers_of(call.operation).first()?.clone();
+        let noun = names::noun(last_segment(call.operation.route().trim_end_matches('/')));
+        let creator = Creator { operation: call.operation, id };
+        self.record(creator, call, &format!("{noun}_id"))
+    }
+
+    pub fn step(&mut self, comment: &str, call: &Call<'a>, response: Response) {
+        let request = self.request(call);
+        self.push(comment, request, response);
+    }
+
+    pub fn request(&mut self, call: &Call<'a>) -> Request {
+        self.mutates |= !call.operation.is_read();
+        self.uploads |= call.uploads();
+        self.credentials
+            .extend(call.credentials.iter().flat_map(Credential::variables).map(String::from));
+        call.request(self.context.spec)
+    }
+
+    pub fn push(&mut self, comment: &str, request: Request, response: Response) {
+        let comments = Vec::from_iter((!comment.is_empty()).then(|| comment.to_owned()));
+        self.file.push(Entry { comments: &comments, request: &request, response: &response });
+    }
+
+    pub fn finish(mut self, category: Option<Category>) -> Test<'a> {
+        self.clean_up(category.is_some());
+        let Operation { id, method, path, .. } = self.operation;
+        let mut metadata = vec![
+            ("source", SOURCE.into()),
+            ("operation_id", id.clone()),
+            ("path", path.clone()),
+            (
+                "tags",
+                self.context.tags_with(&category.as_ref().map_or_else(Vec::new, Category::tags)),
+            ),
+            ("auth_requires", Vec::from_iter(self.credentials).join(",")),
+        ];
+        metadata.extend(category.iter().flat_map(|category| category.metadata(self.mutates)));
+        let text = self.file.finish(&[format!("{method} {path}")], &metadata);
+        let is_negative = category.is_some();
+        Test {
+            operation: self.operation,
+            path: self.path,
+            is_negative,
+            text,
+            uploads: self.uploads,
+        }
+    }
+
+    fn clean_up(&mut self, subject_was_refused: bool) {
+        self.may_create = false;
+        for (creator, _) in self.made.clone().iter().rev() {
+            let mut removers = self.context.creators.removers_of(creator.operation).iter();
+            let Some(&(_, remover)) = removers.find(|(id, _)| *id == creator.id) else { continue };
+            if subject_was_refused || remover.id != self.operation.id {
+                let call = self.call(remover);
+                self.step("Clean up", &call, Response::default());
+            }
+        }
+    }
+
+    fn call(&mut self, operation: &'a Operation) -> Call<'a> {
+        self.open.push(&operation.id);
+        let credentials = Credential::alternatives(self.context, operation)
+            .into_iter()
+            .next()
+            .unwrap_or_default();
+        let is_sent = |it: &&Parameter| {
+            it.place == Place::Path
+                || (it.required && !credentials.iter().any(|held| held.occupies(&it.name)))
+        };
+        let parameters = operation.parameters.iter().filter(is_sent);
+        let arguments: Vec<_> = parameters.map(|it| (it, self.argument(operation, it))).collect();
+        let mut body = Payload::of(self.context.spec, operation);
+        if let Some(Payload { media, data, sample, fields, .. }) = &mut body {
+            if !sample.is_string() && !self.context.spec.schema(&media.schema).accepts(sample) {
+                self.context
+                    .warn(operation, "has a body schema for which no valid value was found");
+            }
+            let is_login =
+                fields.iter().any(|it| it.name() == "password") && !self.creates(operation);
+            for field in fields.iter().filter(|it| it.value.is_string() || it.value.is_number()) {
+                if let Some(value) = self.field(operation, &arguments, field, is_login) {
+                    data.set(&field.place, Some(value));
+                }
+            }
+        }
+        self.open.pop();
+        Call { operation, arguments, body, credentials }
+    }
+
+    fn argument(&mut self, operation: &'a Operation, parameter: &'a Parameter) -> Data {
+        let schema = self.context.spec.schema(&parameter.value.schema);
+        let sample = schema.sample(&parameter.name, &parameter.value.examples);
+        if !schema.accepts(&sample) {
+            self.context.warn(
+                operation,
+                &format!("has a parameter `{}` for which no valid value was found", parameter.name),
+            );
+        }
+        if schema.values().is_some() || !(sample.is_string() || sample.is_number()) {
+            return sample.into();
+        }
+        let name = names::variable(&parameter.name);
+        if parameter.place != Place::Path {
+            if CREDENTIAL_WORDS.iter().any(|word| name.ends_with(word)) {
+                return Data::variable(self.context.variables.credential(&name), &sample);
+            }
+            return self
+                .reference(&parameter.name, &schema, &sample)
+                .unwrap_or_else(|| sample.into());
+        }
+        let noun = collection_of(operation, parameter).map(|it| names::noun(last_segment(&it)));
+        let name = match noun.filter(|noun| !name.contains('_') && !name.contains(noun.as_str())) {
+            Some(noun) => format!("{noun}_{name}"),
+            None => name,
+        };
+        let creator = self.context.creators.of_path(operation, parameter);
+        self.obtain(creator, &name, &schema, sample)
+    }
+
+    /// What a field should hold instead of its sample.
+    fn field(
+        &mut self,
+        operation: &'a Operation,
+        arguments: &[(&Parameter, Data)],
+        field: &Field<'a>,
+        is_login: bool,
+    ) -> Option<Data> {
+        let name = field.name().to_snake_case();
+        if field.schema.values().is_some() {
+            return None;
+        }
+        let in_path = arguments
+            .iter()
+            .rfind(|(it, _)| it.place == Place::Path && it.name.to_snake_case() == name);
+        if let Some((_, id)) = in_path.filter(|_| {
+            field.place.len() == 1 && (operation.method != "POST" || name.contains('_'))
+        }) {
+            return Some(retyped(id, &field.value));
+        }
+        if is_login && matches!(name.as_str(), "password" | "username" | "email" | "login") {
+            return Some(Data::variable(self.context.variables.credential(&name), &field.value));
+        }
+        let is_saved =
+            self.creates(operation) || matches!(operation.method.as_str(), "PUT" | "PATCH");
+        if is_saved && field.place.len() <= 2 && UNIQUE_FIELDS.contains(&name.as_str()) {
+            return self.unique(&field.schema, &field.value, true);
+        }
+        self.reference(field.name(), &field.schema, &field.value)
+    }
+
+    /// For a name such as `customer_id`.
+    fn reference(&mut self, name: &str, schema: &Schema<'a>, sample: &Value) -> Option<Data> {
+        let creator = self.context.creators.of_reference(name)?;
+        let is_own =
+            creator.as_ref().is_some_and(|it| self.open.contains(&it.operation.id.as_str()));
+        (!is_own).then(|| self.obtain(creator, name, schema, sample.clone()))
+    }
+
+    /// The id of something that exists: created here if it can be, or else asked for.
+    fn obtain(
+        &mut self,
+        creator: Option<Creator<'a>>,
+        name: &str,
+        schema: &Schema<'a>,
+        sample: Value,
+    ) -> Data {
+        let known = |this: &Self| {
+            let found = this.made.iter().find(|(it, _)| Some(it) == creator.as_ref());
+            found.map(|(_, id)| retyped(id, &sample))
+        };
+        match creator.clone() {
+            _ if known(self).is_some() => {}
+            Some(_) if !self.may_create => return sample.into(),
+            Some(creator) if creator.id == IdSource::Chosen => {
+                let id =
+                    self.unique(schema, &sample, false).unwrap_or_else(|| sample.clone().into());
+                self.made.push((creator.clone(), id));
+                if !self.open.contains(&creator.operation.id.as_str()) {
+                    self.create(creator, name);
+                }
+            }
+            Some(creator)
+                if self.open.len() < MAX_SETUP_DEPTH
+                    && !self.open.contains(&creator.operation.id.as_str()) =>
+            {
+                self.create(creator, name);
+            }
+            _ => {}
+        }
+        known(self).unwrap_or_else(|| {
+            Data::variable(self.context.variables.value(name, schema, sample.clone()), &sample)
+        })
+    }
+
+    fn create(&mut self, creator: Creator<'a>, name: &str) {
+        let mut call = self.call(creator.operation);
+        let mut response = expect::any_success(creator.operation);
+        response.captures.extend(self.record(creator, &mut call, name));
+        self.step("Set up", &call, response);
+    }
+
+    /// Notes what `call` creates. Returns the capture of its id, if that takes one.
+    fn record(&mut self, creator: Creator<'a>, call: &mut Call<'a>, name: &str) -> Option<Capture> {
+        let probe = match &creator.id {
+            IdSource::Chosen => return None,
+            IdSource::Sent(place) => {
+                let Payload { data, fields, .. } = call.body.as_mut()?;
+                let Field { schema, value, .. } = fields.iter().find(|it| it.place == *place)?;
+                let id = self.unique(schema, value, false).unwrap_or_else(|| value.clone().into());
+                data.set(place, Some(id.clone()));
+                self.made.push((creator, id));
+                return None;
+            }
+            IdSource::Location => Probe::from(Query::Header("Location".into()))
+                .then(Filter::Regex("([^/?#]+)/?(?:[?#].*)?$".into())),
+            IdSource::Answer(keys) => Query::JsonPath(
+                keys.iter().fold(JsonPath::root(), |path, key| path.key(&key.as_str().into())),
+            )
+            .into(),
+        };
+        let name = names::distinct(names::variable(name), |name| self.captured.insert(name.into()));
+        self.made.push((creator, Data::Text(Template::variable(&name))));
+        Some(Capture { name, probe, redact: false })
+    }
+
+    /// `sample` made different for each run if the schema allows, or else for each test.
+    fn unique(&self, schema: &Schema<'_>, sample: &Value, each_run: bool) -> Option<Data> {
+        let text = sample.as_str()?.replace(' ', "-");
+        let (start, end) = text.split_at(text.find('@').unwrap_or(text.len()));
+        let fingerprint = names::fingerprint(&self.path);
+        if each_run && schema.accepts(&format!("{start}-{SAMPLE_UUID}{end}").into()) {
+            let mut fresh = Template::from(format!("{start}-"));
+            fresh.push_variable("newUuid");
+            fresh.push_text(end);
+            return Some(Data::Text(fresh));
+        }
+        let candidates = [format!("{start}{fingerprint}{end}"), fingerprint];
+        candidates.into_iter().map(Value::from).find(|it| schema.accepts(it)).map(Data::Scalar)
+    }
+
+    fn creates(&self, operation: &Operation) -> bool {
+        self.open.len() > 1
+            || operation.documents(201)
+            || !self.context.creators.removers_of(operation).is_empty()
+    }
+}
+
+/// A variable in the type of the field that it is put in.
+fn retyped(id: &Data, sample: &Value) -> Data {
+    match id.text().segments() {
+        [Segment::Variable(name)] => Data::variable(name.clone(), sample),
+        _ => id.clone(),
+    }
+}

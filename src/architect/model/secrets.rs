@@ -1,0 +1,101 @@
+//! Secrets in prompts and replies. The redactor knows traffic, where all that follows `password:`
+//! is secret; a test has variables, queries and deliberately wrong credentials there too.
+
+use std::fs;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use entroping_proxy::redact::{Redactor, Rules, is_opaque};
+use regex::Regex;
+
+use crate::diagnostic::Result;
+use crate::hurl::Variables;
+use crate::policy::Policy;
+use crate::project::Project;
+
+pub const MASK: &str = "[REDACTED]";
+
+/// Hurl's own words, which are hidden from the redactor: variables, the names of captures, and metadata keys.
+static SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
+    let capture = r"^[\w-]+: *(?:jsonpath|xpath|header|cookie|regex|body|variable|url|status)\b";
+    Regex::new(&format!(r"(?mR)\{{\{{ *[\w-]+ *\}}\}}|{capture}|^# entroping: *\w+="))
+        .expect("valid")
+});
+static STAND_IN: LazyLock<Regex> = LazyLock::new(|| {
+    let fake = r"\b(?:invalid|wrong|expired|fake|dummy|sample|example|bad|tampered)";
+    let address = r"@(?:[\w-]+\.)*(?:example\.(?:com|org|net)|example|test|invalid)$";
+    Regex::new(&format!(r"(?i)^(?:bearer |basic )?[x:\W]*$|{fake}|{address}")).expect("valid")
+});
+
+pub struct Secrets {
+    /// With every environment's variables.
+    rules: Rules,
+    key: Option<String>,
+}
+
+impl Secrets {
+    pub fn of(project: &Project, policy: &Policy, key: Option<&str>) -> Result<Self> {
+        let files = fs::read_dir(project.path("envs")).into_iter().flatten().flatten();
+        let names: Vec<_> = files
+            .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".env")?.to_owned()))
+            .collect();
+        let mut rules = policy.redaction_rules();
+        for name in names
+            .iter()
+            .filter(|name| !name.is_empty() && !name.starts_with('.'))
+            .map(|it| Some(it.as_str()))
+            .chain([None])
+        {
+            let variables = Variables::load(project, name)?;
+            rules.env.extend(variables.iter().map(|(name, value)| (name.into(), value.into())));
+        }
+        Ok(Self { rules, key: key.map(Into::into) })
+    }
+
+    /// Of the variables that the environments set.
+    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.rules.env.iter().map(|(name, _)| name.as_str())
+    }
+
+    pub fn occur_in(&self, text: &str) -> bool {
+        !self.find(text).is_empty()
+    }
+
+    pub fn mask(&self, text: &str) -> String {
+        let (mut masked, mut copied) = (String::new(), 0);
+        for secret in self.find(text) {
+            if secret.start >= copied {
+                masked.extend([&text[copied..secret.start], MASK]);
+            }
+            copied = copied.max(secret.end);
+        }
+        masked + &text[copied..]
+    }
+
+    fn find(&self, text: &str) -> Vec<Range<usize>> {
+        let plain =
+            SYNTAX.replace_all(text, |found: &regex::Captures<'_>| "x".repeat(found[0].len()));
+        let is_variable = |value: &str| self.rules.env.iter().any(|(_, known)| known == value);
+        let mut by_shape = self.redactor();
+        let mut is_secret = |value: &str| match STAND_IN.is_match(value) {
+            true if value.contains('@') => is_variable(value),
+            true => {
+                is_variable(value)
+                    || by_shape.holds_secret(value)
+                    || value.split(['-', '_', ' ']).any(is_opaque)
+            }
+            false => true,
+        };
+        let mut found = self.redactor().find_secrets(&plain);
+        found.retain(|range| plain.get(range.clone()).is_some_and(&mut is_secret));
+        found.sort_by_key(|range| range.start);
+        found
+    }
+
+    /// A new one each time: a redactor remembers whatever it has found.
+    fn redactor(&self) -> Redactor {
+        let mut redactor = Redactor::new(self.rules.clone());
+        self.key.iter().for_each(|key| redactor.learn_secret(key));
+        redactor
+    }
+}
