@@ -11,7 +11,7 @@ mod target;
 
 pub use address::{Address, form_fields};
 pub use filter::Filter;
-pub use noise::{Noise, NoiseDetector};
+pub use noise::NoiseDetector;
 pub use route::{PARAMETER, Route, is_identifier, path_template};
 pub use selection::{SessionChoice, session_label};
 pub use store::{NewSession, Recording, STORE_PATH, Session, Store, StoreLimits};

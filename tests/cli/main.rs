@@ -2,11 +2,15 @@
 
 mod doctor;
 mod har;
+mod main_job;
 mod map;
 mod map_openapi;
+mod mock;
 mod policy;
 mod run;
 mod setup;
+#[path = "../shop/mod.rs"]
+mod shop;
 mod store;
 mod support;
 mod usage;
