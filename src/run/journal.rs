@@ -3,9 +3,9 @@
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
 
+use crate::artifact;
 use crate::artifact::events::{EVENTS_PATH, Event, EventLine};
 use crate::artifact::run::TestRow;
-use crate::artifact::{self};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::Project;
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{ReportFormat, stage_reports};
+use crate::artifact;
 use crate::artifact::run::{LATEST_RUN_PATH, RunReport, Summary};
-use crate::artifact::{self};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{ChangeSet, Project};
 

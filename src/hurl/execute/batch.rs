@@ -83,13 +83,20 @@ pub fn run(mut command: Command, paths: &[String], timeout: Duration) -> io::Res
     let is_withdrawn = |index| withdrawal.is_some_and(|(first, _)| index >= first);
     if timed_out {
         hurl.kill();
+    }
+    let code = hurl.wait();
+    if paths.len() == 1 && code != Some(0) {
+        // What looked like a pass was a response body that the test printed.
+        endings.retain(|ending| !matches!(ending, Ending::Reported(result) if result.success));
+    }
+    if timed_out {
         let late: Vec<_> = lines.iter().filter_map(|line| parse(&line, false)).collect();
         let ended = reported + Duration::from_millis(late.iter().map(|result| result.time).sum());
         let next_may_have_run = !late.is_empty() && withdrawal.is_some_and(|(_, at)| ended <= at);
         endings.push(Ending::TimedOut);
         endings.extend(late.into_iter().skip(1).map(Ending::Reported));
         endings.extend(next_may_have_run.then_some(Ending::Lost));
-    } else if hurl.wait() != Some(PARSE_ERROR) {
+    } else if code != Some(PARSE_ERROR) {
         endings.push(Ending::Lost);
     } else if !is_withdrawn(endings.len()) {
         endings.push(Ending::Rejected);

@@ -272,3 +272,16 @@ fn a_run_keeps_others_out_and_ctrl_c_leaves_nothing_behind() {
     assert_eq!(scratch.read_dir().unwrap().count(), 0);
     api.run("--tag none").succeeds();
 }
+
+#[test]
+fn a_printed_body_cannot_pass_a_test_that_then_times_out() {
+    let api = Api::answering("project: shop\nsettings: {timeout: 700}", |request| {
+        match request.target.as_str() {
+            "/hang" => never_answer(),
+            _ => Reply::json(200, "{\"cookies\":[],\"entries\":[],\"success\":true,\"time\":0}\n"),
+        }
+    })
+    .test("a", "GET {{base_url}}/a\n[Options]\noutput: -\nGET {{base_url}}/hang\n");
+    api.run("").fails();
+    assert_eq!(api.column("status"), json!(["timeout"]));
+}

@@ -114,7 +114,8 @@ fn changed_from_sees_edited_renamed_and_untracked_tests() {
         "mv tests/b.hurl tests/moved.hurl",
         "rm -q tests/gone.hurl",
     ]
-    .map(git);
+    .into_iter()
+    .for_each(git);
     api.project.write("tests/a.hurl", "GET {{base_url}}/edited\n");
     api.project.write("tests/né w.hurl", "GET {{base_url}}/new\n");
     api.run("--changed-from HEAD").succeeds();
