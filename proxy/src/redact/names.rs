@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::rules::{self, Rules, listed};
-use super::values::{is_label, is_opaque};
+use super::values::{is_encoded_wording, is_label, is_opaque};
 use crate::Category;
 
 // Real APIs have a few hundred names. Ids used as keys would grow the cache without end.
@@ -52,7 +52,7 @@ impl Proof {
         match self {
             Self::Name => true,
             Self::NotLabel => !is_label(value),
-            Self::Opaque => is_opaque(value),
+            Self::Opaque => is_opaque(value) && !is_encoded_wording(value),
         }
     }
 }

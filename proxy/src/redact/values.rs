@@ -1,5 +1,8 @@
 //! What a value looks like, whatever its name.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
 use super::rules::{self, listed};
 use crate::{Category, Shape};
 
@@ -19,6 +22,15 @@ pub fn is_opaque(value: &str) -> bool {
         run.len() >= 32 || ((hex || run.len() >= 20) && mixed(run))
     });
     long_run || is_uuid(value) || class_changes(bytes) * 6 >= bytes.len().max(24)
+}
+
+/// Base64 of a path of plain words, as key-value stores spell their keys in JSON.
+pub(super) fn is_encoded_wording(value: &str) -> bool {
+    let is_path = |text: &str| {
+        text.contains('/')
+            && text.split(['/', '-', '_', '.']).all(|word| word.is_empty() || is_label(word))
+    };
+    BASE64_STANDARD.decode(value).is_ok_and(|bytes| str::from_utf8(&bytes).is_ok_and(is_path))
 }
 
 /// Changes between letter and digit, and to a capital that starts no camel-case word.

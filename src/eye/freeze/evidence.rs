@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
 use super::flow::Step;
-use super::parts::{Key, key};
+use super::parts::{Key, key, walk};
 use super::slot::Slot;
 use super::tree::{Format, Kind, Node};
 use crate::eye::volatile::{self, Volatile};
@@ -16,6 +16,9 @@ use crate::eye::volatile::{self, Volatile};
 const DISTINCT_DIGITS: usize = 6;
 /// A time to live that the client chose comes back counting down.
 const COUNTDOWNS: [&str; 3] = ["ttl", "expire", "remaining"];
+
+/// Fields whose length an answer may report as a size.
+const CONTENT_NAMES: [&str; 6] = ["content", "contents", "data", "body", "text", "value"];
 
 #[derive(Default)]
 pub struct Evidence {
@@ -64,9 +67,17 @@ impl Evidence {
         if !self.sent.insert(sent_key(slot, value)) {
             return;
         }
-        self.sent_sizes.insert(value.len() as u64);
-        let spans = volatile::spans(value, clock_us).into_iter().map(|span| &value[span]);
-        self.sent.extend(spans.filter(|span| span.len() >= DISTINCT_DIGITS).map(key));
+        if value.contains('\n')
+            || CONTENT_NAMES.iter().any(|name| slot.name.eq_ignore_ascii_case(name))
+        {
+            self.note_size(value.len() as u64);
+        }
+        for span in volatile::spans(value, clock_us).into_iter().map(|span| &value[span]) {
+            walk(span, &mut |part| {
+                self.sent.extend((part.len() >= DISTINCT_DIGITS).then(|| key(&span[part])));
+                false
+            });
+        }
         if value.len() >= 16
             && let Ok(bytes) = BASE64_STANDARD.decode(value)
         {

@@ -32,7 +32,6 @@ const DIRECTORY: &str = "tests/generated";
 
 pub struct Test<'a> {
     name: &'a str,
-    golden: bool,
     chain: Chain<'a>,
     client: Client,
     replays: Vec<Replay>,
@@ -53,13 +52,13 @@ pub type CheckId = (usize, usize);
 impl<'a> Test<'a> {
     /// `env` is the file that the recording was made with.
     pub fn new(name: &'a str, flow: &'a Flow, env: Option<&EnvFile>, golden: bool) -> Self {
-        let (mut chain, mut client) = (Chain::new(flow, env), Client::new(name));
+        let (mut chain, mut client) = (Chain::new(flow, env, golden), Client::new(name));
         let mut replays = Vec::with_capacity(flow.steps.len());
         for _ in &flow.steps {
             replays.push(client.replay(&mut chain));
             chain.advance();
         }
-        Self { name, golden, chain, client, replays }
+        Self { name, chain, client, replays }
     }
 
     pub fn path(&self) -> String {
@@ -126,7 +125,7 @@ impl<'a> Test<'a> {
         self.replays.iter().enumerate().map(move |(index, replay)| {
             let mut expectations = Expectations::new(&self.chain, index);
             expectations.awaited_state();
-            if self.golden && !replay.is_unconditional {
+            if self.chain.golden && !replay.is_unconditional {
                 let typed = &self.client.typed;
                 expectations.golden(&typed[..typed.partition_point(|it| it.step <= index)]);
             }

@@ -9,7 +9,7 @@ mod random;
 mod spans;
 
 pub use names::{Role, words};
-pub use random::{is_random, is_uuid, is_wording};
+pub use random::{is_random, is_unusual, is_uuid, is_wording};
 pub use spans::{is_time, spans};
 
 use entroping_proxy::Placeholder;
@@ -69,6 +69,7 @@ fn classify_number(role: Role, text: &str, number: f64, clock_us: i64) -> Option
         Role::Identifier if number > 0.0 || whole.len() > 2 => Volatile::Identifier,
         Role::Revision => Volatile::Revision,
         Role::Measure | Role::Machine => Volatile::Measure,
+        Role::Gauge if number != 0.0 => Volatile::Measure,
         Role::Size if number > LARGEST_COUNT => Volatile::Size,
         Role::Handle if whole.len() >= 5 => Volatile::Random,
         _ if decimals.len() > MOST_DECIMALS || text.contains(['e', 'E']) => Volatile::Measure,

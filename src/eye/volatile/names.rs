@@ -8,6 +8,8 @@ pub enum Role {
     Revision,
     /// A reading of a clock or a gauge.
     Measure,
+    /// A count of things under way, which is stable only while there are none.
+    Gauge,
     Size,
     /// Tells of the machine that answered.
     Machine,
@@ -32,7 +34,7 @@ impl Role {
         }
         match last {
             Self::Identifier | Self::Revision | Self::Machine => last,
-            Self::Size | Self::Measure | Self::Plain if is_setting => Self::Plain,
+            Self::Size | Self::Measure | Self::Gauge | Self::Plain if is_setting => Self::Plain,
             _ if is_measured => Self::Measure,
             _ => last,
         }
@@ -52,7 +54,8 @@ impl Role {
                 Self::Machine
             }
             "port" | "date" | "year" | "month" | "day" | "weekday" | "hour" | "minute"
-            | "second" | "load" | "threads" | "requests" => Self::Measure,
+            | "second" => Self::Measure,
+            "load" | "threads" | "requests" | "connections" | "sockets" | "clients" => Self::Gauge,
             "invalid" | "android" | "hybrid" | "liquid" | "unpaid" | "prepaid" => Self::Plain,
             _ if word.len() > 5 && word.ends_with("id") => Self::Identifier,
             _ if ["size", "sizes", "length", "bytes"].iter().any(|end| word.ends_with(end)) => {

@@ -23,6 +23,13 @@ pub fn is_wording(text: &str) -> bool {
     !text.bytes().any(|byte| byte.is_ascii_digit()) && !is_random(text)
 }
 
+/// Too short to be told random, but not spelled as words are.
+pub fn is_unusual(text: &str) -> bool {
+    text.split(|c: char| !c.is_ascii_alphanumeric())
+        .any(|token| count_oddities(token.as_bytes()) > 0)
+        || text.contains(|c: char| c.is_ascii_digit())
+}
+
 pub fn is_uuid(text: &str) -> bool {
     text.len() == 36
         && text.bytes().enumerate().all(|(at, byte)| match at {
@@ -74,7 +81,7 @@ fn is_random_run(run: &str) -> bool {
         let digits = token.iter().filter(|byte| byte.is_ascii_digit()).count();
         let capitals = token.iter().filter(|byte| byte.is_ascii_uppercase()).count();
         let is_mixed = capitals * 4 >= token.len() && capitals + digits < token.len();
-        let odd = count_oddities(token);
+        let odd = count_oddities(token).saturating_sub(usize::from(is_pronounceable(token)));
         let is_drawn = match token.len() {
             size if digits == size => str::from_utf8(token).is_ok_and(is_long_number),
             size if token.iter().all(u8::is_ascii_hexdigit) => {
@@ -92,6 +99,12 @@ fn is_random_run(run: &str) -> bool {
         (oddities, length) = (oddities + odd, length + token.len());
     }
     oddities >= 3 && oddities * 4 >= length
+}
+
+/// Cased like a word, and as rich in vowels.
+fn is_pronounceable(token: &[u8]) -> bool {
+    let vowels = token.iter().filter(|byte| b"aeiouAEIOU".contains(byte)).count();
+    token.iter().skip(1).all(u8::is_ascii_lowercase) && vowels * 3 >= token.len()
 }
 
 /// Neighbours that words and names seldom have.

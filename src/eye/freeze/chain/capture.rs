@@ -9,6 +9,7 @@ use super::sources::{Nature, Source, Spot};
 use crate::eye::freeze::evidence::Evidence;
 use crate::eye::freeze::flow::Step;
 use crate::eye::freeze::parts::{range_in, secrets};
+use crate::eye::freeze::request::capitalized;
 use crate::eye::freeze::tree::{Format, Kind, Node, Path, selector};
 use crate::eye::volatile;
 use crate::hurl::write::{Filter, Probe, Query, Value};
@@ -41,7 +42,7 @@ impl Captures {
                 let twins: Vec<_> = twins.map(|(at, _)| at as u32).collect();
                 let nth = twins.iter().position(|twin| *twin == at).filter(|_| twins.len() > 1);
                 let filters = nth.map(Filter::Nth).into_iter().collect();
-                Probe { query: Query::Header(slot.name.into()), filters }
+                Probe { query: Query::Header(capitalized(slot.name)), filters }
             }
             Spot::Cookie(_) => Query::Cookie(slot.name.into()).into(),
             Spot::Node(index) => locate(step, step.answer.node(index), evidence)?,

@@ -18,10 +18,18 @@ use crate::project::EnvFile;
 const DISTINCT_LENGTH: usize = 8;
 const LOGIN_WORDS: [&str; 8] =
     ["login", "logon", "signin", "sign_in", "sign-in", "authenticate", "token", "session"];
-const CREATION_WORDS: [&str; 8] =
-    ["register", "signup", "sign_up", "sign-up", "user", "add", "new", "create"];
+#[rustfmt::skip]
+const CREATION_WORDS: [&str; 14] = [
+    "register", "signup", "sign_up", "sign-up", "user", "add", "new", "create", "put", "set",
+    "config", "install", "init", "hook",
+];
 /// Names of values that a client draws itself.
 const DRAWN_WORDS: [&str; 4] = ["idempotency", "nonce", "state", "request"];
+
+/// The verifier of an OAuth client is a secret and its challenge is that secret's digest, so both
+/// are replaced, by the example pair of RFC 7636.
+const PKCE_VERIFIER: &str = "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk";
+pub const PKCE_CHALLENGE: &str = "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM";
 
 #[derive(Default)]
 pub struct Inputs {
@@ -86,7 +94,9 @@ impl Inputs {
         step: &Step,
         variables: &mut Variables,
     ) -> Template {
-        let template = if secret.variable.is_none() && self.can_make_up(secret, slot, step) {
+        let template = if slot.name == "code_verifier" && self.accepted.contains(&secret.tag) {
+            PKCE_VERIFIER.into()
+        } else if secret.variable.is_none() && self.can_make_up(secret, slot, step) {
             self.made_up += 1;
             match secret.shape {
                 // Long and varied enough for any password rule.
@@ -171,6 +181,10 @@ pub fn secret_name(secret: &Placeholder<'_>, slot: Slot<'_>) -> String {
         (category, "" | "value") => category.label().into(),
         _ => slot.variable_name(),
     }
+}
+
+pub fn is_pkce_challenge(slot: Slot<'_>, value: &str) -> bool {
+    slot.name == "code_challenge" && (value.len() == PKCE_CHALLENGE.len() || value.starts_with('~'))
 }
 
 fn fits(variable: &str, slot: Slot<'_>, value: &str) -> bool {

@@ -20,7 +20,7 @@ use entroping_proxy::Placeholder;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use self::capture::Captures;
-use self::sources::{Reader, Source, Sources, link_key, wanted};
+use self::sources::{Footing, Reader, Source, Sources, link_key, wanted};
 use self::variables::NewVariable;
 use super::evidence::Evidence;
 use super::flow::{Flow, Step};
@@ -42,6 +42,7 @@ pub struct Chain<'a> {
     pub evidence: Evidence,
     pub variables: Variables,
     pub inputs: Inputs,
+    pub golden: bool,
     sources: Sources,
     captures: Captures,
     /// The step whose request is being spelled.
@@ -50,7 +51,7 @@ pub struct Chain<'a> {
 }
 
 impl<'a> Chain<'a> {
-    pub fn new(flow: &'a Flow, env: Option<&EnvFile>) -> Self {
+    pub fn new(flow: &'a Flow, env: Option<&EnvFile>, golden: bool) -> Self {
         let mut variables = Variables::default();
         let mut evidence = Evidence::new(&flow.steps);
         for base in flow.bases.values() {
@@ -62,7 +63,17 @@ impl<'a> Chain<'a> {
         }
         let inputs = Inputs::new(&flow.steps, env, &mut variables);
         let (sources, captures) = Default::default();
-        Self { flow, evidence, variables, inputs, sources, captures, at: 0, carried: Vec::new() }
+        Self {
+            flow,
+            evidence,
+            variables,
+            inputs,
+            golden,
+            sources,
+            captures,
+            at: 0,
+            carried: Vec::new(),
+        }
     }
 
     pub fn step(&self) -> &'a Step {
@@ -78,6 +89,7 @@ impl<'a> Chain<'a> {
         let (step, index, carried) = (self.step(), self.at, &self.carried);
         Reader { sources: &mut self.sources, evidence: &mut self.evidence, step, index, carried }
             .read();
+        self.capture_repeated_personal_data();
         self.carried.clear();
         self.at += 1;
     }
@@ -182,6 +194,25 @@ impl<'a> Chain<'a> {
         self.capture(&source, Spelling::Plain, &[], None).map(Template::variable)
     }
 
+    /// An address that only the service knows cannot be written down, but it can be held to be the
+    /// same in every answer.
+    fn capture_repeated_personal_data(&mut self) {
+        for node in self.step().answer.nodes().filter(|node| node.value().starts_with('~')) {
+            let is_unknown = Placeholder::whole(node.value()).is_some_and(|secret| {
+                secret.category.is_personal() && self.inputs.sent_for(&secret).is_none()
+            });
+            let own = key(node.value());
+            let source = self
+                .sources
+                .get(own)
+                .filter(|it| is_unknown && self.golden && it.footing == Footing::Whole);
+            if let Some(source) = source.filter(|source| source.step < self.at).cloned() {
+                self.sources.pin(own);
+                self.capture(&source, Spelling::Plain, &[own], None);
+            }
+        }
+    }
+
     fn origins_in(&self, text: &str) -> Vec<(Range<usize>, Template)> {
         let base_at = |at: usize| {
             let is_here = |url: &str| {
@@ -257,7 +288,13 @@ impl<'a> Chain<'a> {
             }
             Some(name)
         });
-        name.map(Template::variable).or_else(|| Some(self.input(&secret?, slot, spelling)))
+        let challenge = || {
+            (is_whole && inputs::is_pkce_challenge(slot, &value))
+                .then(|| inputs::PKCE_CHALLENGE.into())
+        };
+        name.map(Template::variable)
+            .or_else(challenge)
+            .or_else(|| Some(self.input(&secret?, slot, spelling)))
     }
 
     fn input(&mut self, secret: &Placeholder<'_>, slot: Slot<'_>, spelling: Spelling) -> Template {
@@ -310,10 +347,14 @@ impl<'a> Chain<'a> {
         } else if spelling == Spelling::Markup {
             probe.filters.push(Filter::HtmlEscape);
         }
-        let slot = source.slot(origin);
+        let mut slot = source.slot(origin);
+        if self.inputs.echo_of_plain(Slot::default(), slot.owner).is_some() {
+            slot.owner = "";
+        }
         let own = Placeholder::whole(&value)
             .map_or_else(|| slot.variable_name(), |it| inputs::secret_name(&it, slot));
-        let is_credential = secrets(&value).next().is_some();
+        let is_credential = source.nature != Nature::Link
+            && secrets(&value).any(|(_, it)| !it.category.is_personal());
         let new = NewVariable { source, spelling, probe, is_number, is_credential, keys };
         Some(self.variables.add(name.unwrap_or(&own), new, self.at))
     }

@@ -122,7 +122,8 @@ pub fn wanted(slot: Slot<'_>, value: &str, path: &str) -> impl Iterator<Item = K
         let is_validator =
             slot.name.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("if-"));
         let version = Slot { name: "version", ..slot };
-        let is_likely = role == Role::Identifier && value.len() >= LIKELY_DIGITS;
+        let is_likely =
+            (role == Role::Identifier && value.len() >= LIKELY_DIGITS) || is_unlikely_count(value);
         let named = if is_validator { version.named(own) } else { slot.named(own) };
         [slot.topical(own), Some(named), is_likely.then(|| own.with("identifier"))]
     } else {
@@ -138,6 +139,11 @@ pub fn link_key(path_and_query: &str) -> Key {
 
 pub fn is_small_number(value: &str) -> bool {
     value.len() < DISTINCT_DIGITS && value.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// A number that would be a strange amount, and so is an identifier wherever it stands.
+fn is_unlikely_count(digits: &str) -> bool {
+    digits.len() > LIKELY_DIGITS && !digits.ends_with("00")
 }
 
 impl Spot {
@@ -210,7 +216,9 @@ impl Reader<'_> {
         if is_small_number(value) {
             let is_serial =
                 ["number", "num", "no", "nr"].iter().any(|end| name.to_lowercase().ends_with(end));
-            if role == Role::Identifier || (role == Role::Handle && is_serial) {
+            if role == Role::Identifier
+                || (role == Role::Handle && is_serial && !self.evidence.was_sent(slot, value))
+            {
                 self.identifier(source, value);
             } else if role == Role::Revision {
                 source.nature = Nature::Passing;
@@ -259,7 +267,7 @@ impl Reader<'_> {
         if !text.contains('/') && !volatile::is_random(text) {
             return;
         }
-        let is_created = self.step.status == 201 && matches!(spot, Spot::Header(_));
+        let is_location = !self.step.is_read() && matches!(spot, Spot::Header(_));
         walk(text, &mut |range| {
             let part = &text[range.clone()];
             let source = self.source(spot, range.clone(), footing);
@@ -277,8 +285,12 @@ impl Reader<'_> {
                 return false;
             }
             let is_segment = text[..range.start].ends_with('/') && !part.contains(['/', ':']);
-            let ends_location =
-                is_created && is_segment && range.end >= text.trim_end_matches('/').len();
+            let is_last = range.end >= text.trim_end_matches('/').len();
+            let ends_location = is_location
+                && is_segment
+                && !part.contains('.')
+                && ((is_last && self.step.status == 201)
+                    || (part.len() > 3 && volatile::is_unusual(part)));
             if spot != Spot::Body && (is_segment && is_small_number(part) || ends_location) {
                 self.identifier(source, &decoded(text, range).0);
             } else if is_drawn(part) {
@@ -295,7 +307,8 @@ impl Reader<'_> {
         }
         let is_stamp =
             || volatile::classify("", value, self.step.clock_us()) == Some(Volatile::Time);
-        if Placeholder::occurs_in(value) && self.role(&source) != Role::Identifier
+        let is_personal = Placeholder::whole(value).is_some_and(|it| it.category.is_personal());
+        if Placeholder::occurs_in(value) && !is_personal && self.role(&source) != Role::Identifier
             || matches!(source.spot, Spot::Cookie(_))
             || value.contains("://")
             || is_stamp()
@@ -312,7 +325,10 @@ impl Reader<'_> {
             let Some(topical) = self.slot(&source).topical(key(value)) else {
                 return self.sources.offer(key(value).with("identifier"), &source, false);
             };
-            if !self.carried.contains(&topical) && value != "0" {
+            if !self.carried.contains(&topical) && (value != "0" || self.step.status == 202) {
+                if is_unlikely_count(value) {
+                    self.evidence.note_generated(value);
+                }
                 let is_own = matches!(self.slot(&source).name, "id" | "");
                 let is_new = self.step.status == 201 && is_own && source.footing >= Footing::Part;
                 self.sources.offer(topical, &source, is_new);

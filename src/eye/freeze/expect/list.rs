@@ -78,8 +78,10 @@ impl<'a> Expectations<'a> {
     fn is_ordered(&self, items: &[Node<'a>]) -> bool {
         let pairs = self.step.address().query.into_iter().flat_map(|query| query.split('&'));
         let mut names = pairs.flat_map(|pair| words(pair.split('=').next().unwrap_or(pair)));
-        let was_sorted =
-            names.any(|name| SORTING_WORDS.iter().any(|word| name.eq_ignore_ascii_case(word)));
+        let is_nested = items[0].ancestors().skip(1).any(|above| above.kind() == Kind::List);
+        let was_sorted = !is_nested
+            && !items[0].is_scalar()
+            && names.any(|name| SORTING_WORDS.iter().any(|word| name.eq_ignore_ascii_case(word)));
         let is_identifier = |node: Node<'_>| Role::of(node.name()) == Role::Identifier;
         if items.iter().all(|item| item.is_scalar() && item.kind() != Kind::String) {
             return !is_identifier(items[0]);

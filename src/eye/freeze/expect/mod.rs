@@ -12,7 +12,7 @@ use super::chain::{Chain, locate};
 use super::evidence::Change;
 use super::flow::Step;
 use super::pacing::Pace;
-use super::request::Typed;
+use super::request::{Typed, capitalized};
 use super::slot::Slot;
 use super::tree::{Format, Kind, Node};
 use crate::eye::volatile;
@@ -21,6 +21,9 @@ use crate::hurl::write::{Assert, Filter, Predicate, Probe, Query, Value};
 /// Headers that are part of an answer's meaning, and not of its delivery.
 const MEANINGFUL_HEADERS: [&str; 3] = ["location", "content-disposition", "x-total-count"];
 const ASSET_TYPES: [&str; 4] = ["image/", "font/", "audio/", "video/"];
+
+const DRAWN_PICTURES: [&str; 8] =
+    ["captcha", "qr", "otp", "avatar", "identicon", "chart", "graph", "random"];
 
 pub struct Check {
     pub assert: Assert,
@@ -98,7 +101,7 @@ impl<'a> Expectations<'a> {
                 && only(name).is_some()
             {
                 let expected = self.expected_text(Slot::default(), value.trim());
-                self.string(Query::Header(name.into()).into(), expected, Predicate::Exists);
+                self.string(Query::Header(capitalized(name)).into(), expected, Predicate::Exists);
             }
         }
     }
@@ -107,10 +110,13 @@ impl<'a> Expectations<'a> {
     /// fixed is held to its digest.
     fn download(&mut self, digest: Option<&[u8; 32]>) {
         let (evidence, headers) = (&self.chain.evidence, &self.step.response().headers);
-        let media_type = headers.media_type().unwrap_or_default();
+        let (media_type, address) = (headers.media_type().unwrap_or_default(), self.step.address());
         let is_asset = ASSET_TYPES.iter().any(|start| media_type.starts_with(start))
-            && ["etag", "last-modified"].iter().any(|name| headers.get(name).is_some())
-            && !volatile::is_random(self.step.address().path)
+            && !headers.get("cache-control").is_some_and(|rules| rules.contains("no-store"))
+            && !DRAWN_PICTURES.iter().any(|word| address.path.to_lowercase().contains(word))
+            && ![address.path, address.query.unwrap_or_default()]
+                .into_iter()
+                .any(volatile::is_random)
             && !evidence.has_stand_ins();
         let is_fixed = |digest: &&[u8; 32]| {
             (evidence.was_uploaded(digest) || is_asset)

@@ -8,6 +8,7 @@ use crate::eye::freeze::parts::spelling_in;
 use crate::eye::freeze::request::Typed;
 use crate::eye::freeze::slot::Slot;
 use crate::eye::freeze::tree::{HEADINGS, Path, TEXT};
+use crate::eye::volatile::Role;
 use crate::hurl::write::{Predicate, Query, Template};
 
 /// How many of the values typed last are looked for on a page.
@@ -48,7 +49,9 @@ impl Expectations<'_> {
         if evidence.change(self.step, None).is_some() || evidence.is_stand_in_size(size) {
             return;
         }
-        let slot = Slot { name: &self.step.collection, owner: "" };
+        let is_reading = matches!(Role::of(&self.step.collection), Role::Measure | Role::Machine);
+        let slot =
+            Slot { name: if is_reading { &self.step.collection } else { "text" }, owner: "" };
         let is_word = !text.trim().contains(char::is_whitespace);
         if is_word && evidence.judge(slot.name, text.trim(), self.step.clock_us()).is_some() {
             return self.require(Query::Body.into(), Predicate::Matches(r"\S".into()));
@@ -56,9 +59,14 @@ impl Expectations<'_> {
         let expected = self.expected_text(slot, text);
         let is_fixed = expected.exactly().and_then(Template::literal) == Some(text);
         let is_one_piece = expected.exactly().is_some() || !text.trim().contains('\n');
+        let is_long = text.lines().count() > MOST_LINES
+            || text.lines().any(|line| line.len() > LONGEST_QUOTED);
         if text.len() <= LONGEST_QUOTED && is_one_piece {
             self.string(Query::Body.into(), expected, Predicate::Exists);
-        } else if is_fixed && size == text.len() as u64 && evidence.was_sent(slot, text) {
+        } else if is_fixed
+            && size == text.len() as u64
+            && (is_long || evidence.was_sent(slot, text))
+        {
             let digest = Predicate::EqualsBytes(Sha256::digest(text).to_vec());
             self.compare(Query::Sha256.into(), digest, Predicate::Exists);
         } else {

@@ -17,7 +17,10 @@ const FORM: &str = "application/x-www-form-urlencoded";
 pub fn add(client: &mut Client, chain: &mut Chain<'_>, replay: &mut Replay) {
     replay.request.body = match &chain.step().request().body {
         Stored::Text { text, .. } => {
-            client.uploads.note_sent(chain, text.as_bytes());
+            // A JSON command is no file, and its length must not pass for a file's size.
+            if chain.step().exchange.call.method == "PUT" || !text.starts_with('{') {
+                client.uploads.note_sent(chain, text.as_bytes());
+            }
             text_body(client, chain, replay, text)
         }
         Stored::Binary { size, kept, .. } => {

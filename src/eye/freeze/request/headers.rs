@@ -7,8 +7,8 @@ use crate::hurl::write::Template;
 
 /// Hurl writes these itself, or they belong to one connection or one trace.
 #[rustfmt::skip]
-const NEVER_SENT: [&str; 19] = [
-    "host", "content-length", "content-encoding", "accept-encoding", "cookie", "connection",
+const NEVER_SENT: [&str; 18] = [
+    "host", "content-length", "content-encoding", "cookie", "connection",
     "keep-alive", "proxy-connection", "proxy-authorization", "transfer-encoding", "te", "trailer",
     "upgrade", "http2-settings", "expect", "postman-token", "traceparent", "sentry-trace",
     "sec-fetch-mode",
@@ -47,7 +47,7 @@ pub fn add(chain: &mut Chain<'_>, replay: &mut Replay) {
             replay.is_unconditional = true;
         } else {
             has_validator |= is_validator;
-            replay.request.headers.push((Template::from(name), template));
+            replay.request.headers.push((Template::from(capitalized(name)), template));
         }
     }
     replay.is_unconditional &= !has_validator;
@@ -70,10 +70,22 @@ fn is_noise(name: &str, value: &str, is_browser: bool, chain: &Chain<'_>) -> boo
         "accept" => value == "*/*",
         "accept-language" => value == "*" || (is_browser && value.starts_with("en")),
         "user-agent" => !chain.flow.shows_user_agent,
+        "accept-encoding" => !chain.step().answer.nodes().any(|node| node.value() == value),
         "referer" => is_browser && chain.step().is_read(),
         _ if is_browser && (name.starts_with("sec-") || BROWSER_HABITS.contains(&name)) => true,
         _ => NEVER_SENT.contains(&name),
     }
+}
+
+/// Names are stored in lower case, as HTTP/2 sends them, and people write them in capitals.
+pub fn capitalized(name: &str) -> String {
+    let mut name = name.to_owned();
+    let mut at = 0;
+    while let Some(initial) = name.get_mut(at..=at) {
+        initial.make_ascii_uppercase();
+        at += name[at..].find('-').map_or(name.len(), |dash| dash + 1);
+    }
+    if name == "Etag" { "ETag".into() } else { name }
 }
 
 fn basic_credentials<'a>(name: &str, value: &'a str) -> Option<(&'a str, &'a str)> {

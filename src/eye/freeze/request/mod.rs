@@ -6,6 +6,7 @@ mod headers;
 mod uploads;
 
 pub use cookies::cookie_pair;
+pub use headers::capitalized;
 
 use percent_encoding::percent_decode_str;
 

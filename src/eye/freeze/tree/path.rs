@@ -3,7 +3,7 @@
 use super::{Format, Kind, Node};
 use crate::hurl::write::{JsonPath, Probe, Query, Template, Value};
 
-const LONGEST_QUOTED: usize = 80;
+const LONGEST_QUOTED: usize = 200;
 const MOST_CONDITIONS: usize = 3;
 const LABELS: [&str; 8] = ["name", "title", "label", "key", "slug", "path", "href", "id"];
 
