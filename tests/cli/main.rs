@@ -1,6 +1,7 @@
 //! Tests through the real binary, in one executable so that they link once.
 
 mod doctor;
+mod freeze;
 mod har;
 mod main_job;
 mod map;

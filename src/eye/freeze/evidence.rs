@@ -10,7 +10,7 @@ use super::flow::Step;
 use super::parts::{Key, key, walk};
 use super::slot::Slot;
 use super::tree::{Format, Kind, Node};
-use crate::eye::volatile::{self, Volatile};
+use crate::eye::volatile::{self, Volatile, words};
 
 /// A shorter number is the same value only under the same name.
 const DISTINCT_DIGITS: usize = 6;
@@ -192,5 +192,6 @@ fn sent_key(slot: Slot<'_>, value: &str) -> Key {
         return key(value);
     }
     // A number in a path comes back as `id`.
-    Slot { name: if slot.name.is_empty() { "id" } else { slot.name }, ..slot }.named(key(value))
+    let name = words(if slot.name.is_empty() { "id" } else { slot.name }).flat_map(str::bytes);
+    name.fold(key(value), |key, byte| key.with(byte.to_ascii_lowercase()))
 }

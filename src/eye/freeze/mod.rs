@@ -114,7 +114,9 @@ impl<'a> Test<'a> {
     pub fn write_companions(&self, changes: &mut ChangeSet) {
         changes.write_generated(self.example_path(), self.example(), write::is_untouched);
         for (path, bytes) in &self.client.uploads.files {
-            changes.write(format!("{DIRECTORY}/{path}"), bytes.as_slice());
+            // A file beside the test may be another flow's, or the user's own.
+            let is_own: fn(&[u8]) -> bool = if path.contains('/') { |_| true } else { |_| false };
+            changes.write_generated(format!("{DIRECTORY}/{path}"), bytes.as_slice(), is_own);
         }
     }
 

@@ -15,6 +15,7 @@ const SEPARATORS: [&[u8]; 8] =
     [b" \t\r\n\"'`<>()[]{},;\\", b"?&#", b"=", b"/", b":|@+*!", b".", b"_", b"-"];
 /// From this level on, a separator could cut a placeholder.
 const FINE_LEVEL: usize = 5;
+const LONGEST_URL: usize = 2048;
 const UUID_LENGTH: usize = 36;
 const LEVELS: [u8; 256] = {
     let (mut levels, mut level) = ([0; 256], 0);
@@ -88,17 +89,18 @@ fn divide(text: &str, part: &str, from: usize, claim: &mut impl FnMut(Range<usiz
 
 /// The first placeholder, UUID or percent escape.
 fn indivisible(part: &str) -> Option<Range<usize>> {
-    let secret = secrets(part).next().map(|(range, _)| range);
-    let before = &part[..secret.as_ref().map_or(part.len(), |secret| secret.start)];
-    let other = before.bytes().enumerate().find_map(|(at, byte)| {
-        let range = match byte {
-            b'%' => at..at + 3,
-            b'-' => at.checked_sub(8)?..at - 8 + UUID_LENGTH,
-            _ => return None,
-        };
-        (byte == b'%' || is_uuid(before.get(range.clone())?)).then_some(range)
-    });
-    other.filter(|range| before.get(range.clone()).is_some()).or(secret)
+    part.bytes().enumerate().find_map(|(at, byte)| match byte {
+        b'%' => u8::from_str_radix(part.get(at + 1..at + 3)?, 16).ok().map(|_| at..at + 3),
+        b'-' => {
+            let range = at.checked_sub(8)?..at - 8 + UUID_LENGTH;
+            is_uuid(part.get(range.clone())?).then_some(range)
+        }
+        b'~' if !part[..at].ends_with("~REDACTED.") => {
+            let range = at..at + 2 + part[at + 1..].find('~')?;
+            Placeholder::whole(&part[range.clone()]).map(|_| range)
+        }
+        _ => None,
+    })
 }
 
 /// Each placeholder in `text`, with its place.
@@ -140,7 +142,8 @@ pub fn decoded(text: &str, range: Range<usize>) -> (Cow<'_, str>, bool) {
         true => percent_decode_str(part).decode_utf8().unwrap_or(part.into()),
         false => part.into(),
     };
-    let before = &text[..range.start];
+    let before =
+        &text[text.ceil_char_boundary(range.start.saturating_sub(LONGEST_URL))..range.start];
     let in_query = before.ends_with('=')
         && before.rsplit([' ', '"', '\n']).next().is_some_and(|url| url.contains(['?', '&']));
     let is_encoded = value != part

@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use regex::Regex;
 
-use super::sources::{Nature, Source, Spot};
+use super::sources::{Nature, Source, Spot, is_small_number};
 use crate::eye::freeze::evidence::Evidence;
 use crate::eye::freeze::flow::Step;
 use crate::eye::freeze::parts::{range_in, secrets};
@@ -106,9 +106,7 @@ impl Captures {
                 return Some(key);
             }
         }
-        let next_word = after.find(|c: char| c.is_ascii_digit() || c == '~').unwrap_or(after.len());
-        let ends =
-            if part.end == text.len() { "$".into() } else { escape(&after[..next_word.min(1)]) };
+        let ends = after.chars().next().map_or("$".into(), |next| escape(&next.to_string()));
         let patterns = leads
             .iter()
             .flat_map(|lead| [format!("{lead}({group})"), format!("{lead}({group}){ends}")]);
@@ -133,6 +131,7 @@ pub fn locate(step: &Step, node: Node<'_>, evidence: &Evidence) -> Option<Probe>
     let steady = |field: Node<'_>| {
         let (value, clock_us) = (field.value(), step.clock_us());
         let is_steady = field.index != node.index
+            && !value.contains('~')
             && evidence.judge(field.name(), value, clock_us).is_none()
             && evidence.change(step, Some(field)).is_none()
             && (volatile::spans(value, clock_us).is_empty()
@@ -184,7 +183,7 @@ fn group(text: &str, part: &Range<usize>, is_secret: bool) -> Option<String> {
     let (before, value) = (&text[..part.start], &text[part.clone()]);
     let is_query = before.ends_with('=');
     Some(match text[part.end..].chars().next() {
-        _ if value.bytes().all(|byte| byte.is_ascii_digit()) && value.len() != 8 => r"\d+".into(),
+        _ if is_small_number(value) => r"\d+".into(),
         _ if volatile::is_uuid(value) => "[0-9a-fA-F-]{36}".into(),
         None | Some('&' | '#') if is_query => "[^&#]+".into(),
         None | Some('/' | '?' | '#') if before.ends_with('/') && !value.contains('/') => {

@@ -6,29 +6,29 @@
 
 mod capture;
 mod inputs;
+mod reader;
+mod replace;
 mod sources;
 mod variables;
 
 pub use capture::{escape, locate};
 pub use inputs::Inputs;
-pub use sources::{Nature, Spot, is_small_number};
+pub use sources::{Spot, is_small_number};
 pub use variables::{Spelling, Variable, Variables};
 
 use std::ops::Range;
 
 use entroping_proxy::Placeholder;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use self::capture::Captures;
-use self::sources::{Footing, Reader, Source, Sources, link_key, wanted};
-use self::variables::NewVariable;
+use self::reader::Reader;
+use self::sources::{Footing, Nature, Source, Sources, link_key};
 use super::evidence::Evidence;
 use super::flow::{Flow, Step};
-use super::parts::{Key, decoded, key, needs_no_encoding, recorded, secrets, walk};
+use super::parts::{Key, decoded, key, recorded, secrets, walk};
 use super::slot::{Slot, snake_case};
-use super::tree::Kind;
 use crate::eye::volatile;
-use crate::hurl::write::{Filter, Template};
+use crate::hurl::write::Template;
 use crate::project::EnvFile;
 use crate::traffic::Address;
 
@@ -227,136 +227,6 @@ impl<'a> Chain<'a> {
             text.match_indices("http").filter_map(|(at, _)| base_at(at)).collect();
         origins.dedup_by(|next, kept| next.0.start < kept.0.end);
         origins
-    }
-
-    fn replace(
-        &mut self,
-        slot: Slot<'_>,
-        text: &str,
-        part: Range<usize>,
-        spelling: Spelling,
-    ) -> Option<Template> {
-        let is_whole = part.len() == text.len();
-        let (value, is_encoded) = match is_whole && spelling != Spelling::Percent {
-            true => (text.into(), false),
-            false => decoded(text, part.clone()),
-        };
-        let spelling = match spelling {
-            _ if is_encoded => Spelling::Percent,
-            Spelling::Markup if value.contains(['&', '<', '~']) => Spelling::Markup,
-            _ => Spelling::Plain,
-        };
-        let slot = if is_whole { slot } else { slot.inside(text, &part) };
-        let secret = Placeholder::whole(&value);
-        if let Some(secret) = &secret
-            && (secret.variable.is_some() || self.inputs.sent_for(secret).is_some())
-        {
-            return Some(self.input(secret, slot, spelling));
-        }
-        if spelling == Spelling::Plain
-            && let Some(input) = self.inputs.send_plain(slot, &value)
-        {
-            return Some(input);
-        }
-        let is_small = is_small_number(&value);
-        // A word or a small number inside a text is a value only if it stands apart as one.
-        let stands_apart = || {
-            text[..part.start]
-                .trim_end_matches([' ', '"'])
-                .ends_with(['/', '=', ':', '#', '[', ','])
-                || text[..part.start].trim_start_matches("W/") == "\""
-        };
-        let is_candidate = is_whole
-            || stands_apart()
-            || !(is_small || value.len() < 4 || volatile::is_wording(&value));
-        if is_small && is_candidate {
-            self.carried.extend(slot.topical(key(&value)));
-        }
-        let mut keys = wanted(slot, &value, self.step().address().path).filter(|_| is_candidate);
-        let found = keys.find_map(|key| Some((key, self.sources.get(key)?.clone())));
-        let name = found.and_then(|(found_by, source)| {
-            self.sources.pin(found_by);
-            let own = if is_small {
-                source.slot(&self.flow.steps[source.step as usize]).topical(key(&value))
-            } else {
-                Some(key(&value))
-            };
-            let name =
-                self.capture(&source, spelling, &[found_by, own.unwrap_or(found_by)], None)?;
-            if !is_small && source.nature == Nature::Identity {
-                self.evidence.note_generated(&value);
-            }
-            Some(name)
-        });
-        let challenge = || {
-            (is_whole && inputs::is_pkce_challenge(slot, &value))
-                .then(|| inputs::PKCE_CHALLENGE.into())
-        };
-        name.map(Template::variable)
-            .or_else(challenge)
-            .or_else(|| Some(self.input(&secret?, slot, spelling)))
-    }
-
-    fn input(&mut self, secret: &Placeholder<'_>, slot: Slot<'_>, spelling: Spelling) -> Template {
-        let template = match self.inputs.sent_for(secret) {
-            Some(template) => template.clone(),
-            None => self.inputs.decide(secret, slot, self.step(), &mut self.variables),
-        };
-        match spelling {
-            Spelling::Percent => {
-                template.spelled(|text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string())
-            }
-            _ => template,
-        }
-    }
-
-    /// The name of a variable that holds the source's value in this spelling.
-    fn capture(
-        &mut self,
-        source: &Source,
-        spelling: Spelling,
-        keys: &[Key],
-        name: Option<&str>,
-    ) -> Option<String> {
-        let origin = &self.flow.steps[source.step as usize];
-        let (_, text) = source.spot.read(origin);
-        let is_whole = source.range().len() == text.len();
-        let (value, is_encoded) = match Placeholder::whole(text) {
-            _ if source.nature == Nature::Link => (text[source.range()].into(), false),
-            None if is_whole => (text.into(), false),
-            _ => decoded(text, source.range()),
-        };
-        let spelling = if needs_no_encoding(&value) { Spelling::Plain } else { spelling };
-        if let Some(name) = self.variables.reuse(source, spelling, self.at) {
-            return Some(name);
-        }
-        let base = &self.flow.bases[self.step().base];
-        let prefix = Address::of(&base.url).path.trim_end_matches('/');
-        let mut probe = self.captures.probe(source, origin, &self.evidence, prefix)?;
-        match (is_encoded, spelling) {
-            (true, Spelling::Percent) | (false, Spelling::Plain) => {}
-            (true, _) => probe.filters.push(Filter::UrlDecode),
-            (false, Spelling::Percent) => {
-                probe.filters.extend([Filter::UrlEncode, Filter::Replace("/", "%2F")])
-            }
-            (false, Spelling::Markup) => {}
-        }
-        let is_number = matches!(source.spot, Spot::Node(index) if origin.answer.node(index).kind() == Kind::Number);
-        if is_number {
-            probe.filters.clear();
-        } else if spelling == Spelling::Markup {
-            probe.filters.push(Filter::HtmlEscape);
-        }
-        let mut slot = source.slot(origin);
-        if self.inputs.echo_of_plain(Slot::default(), slot.owner).is_some() {
-            slot.owner = "";
-        }
-        let own = Placeholder::whole(&value)
-            .map_or_else(|| slot.variable_name(), |it| inputs::secret_name(&it, slot));
-        let is_credential = source.nature != Nature::Link
-            && secrets(&value).any(|(_, it)| !it.category.is_personal());
-        let new = NewVariable { source, spelling, probe, is_number, is_credential, keys };
-        Some(self.variables.add(name.unwrap_or(&own), new, self.at))
     }
 }
 

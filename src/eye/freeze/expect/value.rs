@@ -133,7 +133,7 @@ impl Expectations<'_> {
                     && is_sent()
                     && secrets(value).next().is_none() =>
                 {
-                    known.push((part, value.into()));
+                    known.push((part, splice(value, [])));
                 }
                 None => return false,
             }

@@ -67,7 +67,7 @@ impl Uploads {
         if bytes.len() <= LONGEST_INLINE {
             Body::Bytes(bytes)
         } else {
-            Body::File(self.file("body.bin", bytes))
+            Body::File(self.file(None, bytes))
         }
     }
 
@@ -89,24 +89,33 @@ impl Uploads {
         }
     }
 
-    /// Hurl sends a file under its own name, so files that share one get directories apart.
-    fn file(&mut self, recorded_name: &str, bytes: Vec<u8>) -> String {
-        let name = recorded_name.rsplit(['/', '\\']).next().unwrap_or_default();
+    /// Hurl sends a file's path as its name, so a named upload lies right beside the test. Only one
+    /// that has no name, or whose name is taken or unsafe, goes into the flow's own directory.
+    fn file(&mut self, recorded_name: Option<&str>, bytes: Vec<u8>) -> String {
+        let name =
+            recorded_name.and_then(|name| name.rsplit(['/', '\\']).next()).unwrap_or("body.bin");
         let name = &name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME))..];
-        let mut name = name.replace(|c: char| c.is_control() || "<>:\"|?*".contains(c), "_");
-        // A file that ends in `.hurl` would be run as a test.
-        if name.trim_matches('.').is_empty() || name.to_lowercase().ends_with(".hurl") {
-            name.push('_');
-        }
+        let name = name.replace(|c: char| c.is_control() || "<>:\"|?*".contains(c), "_");
+        let lower = name.to_lowercase();
+        let is_safe = !name.is_empty()
+            && !name.starts_with('.')
+            && !lower.ends_with(".hurl")
+            && !lower.ends_with(".files");
         let path = self.paths.entry(Key::default().with((&name, &bytes))).or_insert_with(|| {
-            let path = match self.names.insert(name.to_lowercase()) {
-                true => format!("{}/{name}", self.directory),
-                false => format!("{}/upload-{}/{name}", self.directory, self.files.len() + 1),
+            let apart = format!("{}/{}", self.directory, self.files.len() + 1);
+            let path = match is_safe {
+                true if recorded_name.is_some() && self.names.insert(lower) => name,
+                true => format!("{apart}-{name}"),
+                false => apart,
             };
             self.files.insert(path.clone(), bytes);
             path
         });
         path.clone()
+    }
+
+    fn is_name_taken(&self, part: &Part) -> bool {
+        part.filename.as_ref().is_some_and(|name| self.names.contains(&name.to_lowercase()))
     }
 }
 
@@ -119,7 +128,8 @@ pub fn multipart(
     let is_text = |part: &Part| matches!(part.content, PartContent::Text(_)) || part.size == 0;
     let media_type = chain.step().request().headers.media_type().unwrap_or_default();
     if parts.iter().all(is_text)
-        && (media_type != "multipart/form-data" || parts.iter().any(is_beyond_hurl))
+        && (media_type != "multipart/form-data"
+            || parts.iter().any(|part| is_beyond_hurl(part) || client.uploads.is_name_taken(part)))
     {
         set_content_type(replay, Some(&format!("{media_type}; boundary={BOUNDARY}")));
         return Body::Text(written_out(chain, parts));
@@ -161,7 +171,10 @@ fn multipart_field(
     }
     let filename = recorded(part.filename.as_deref().unwrap_or(name));
     chain.evidence.note_sent(Slot::default(), &filename, chain.step().clock_us());
-    (chain.name(name), Field::File { path: client.uploads.file(&filename, bytes), content_type })
+    (
+        chain.name(name),
+        Field::File { path: client.uploads.file(Some(&filename), bytes), content_type },
+    )
 }
 
 /// Hurl's multipart syntax has no typed fields, and no variables inside a file.

@@ -1,0 +1,173 @@
+use serde_json::json;
+
+use super::{FRESH, call, replays};
+use crate::support::har::entry;
+
+const FORM: &str = "application/x-www-form-urlencoded";
+
+#[test]
+fn a_small_id_is_a_variable_only_where_it_names_the_same_thing() {
+    let project = replays(|draw| {
+        let (order, item) = (draw.pick(1, 8), draw.pick(1, 5));
+        vec![
+            call("POST /v1/orders", 201).answering_json(json!({"id": order})),
+            call(&format!("GET /v1/orders/{order}?page=1"), 200),
+            call(&format!("POST /v1/orders/{order}/items"), 201)
+                .sending_json(json!({"product_id": 1, "quantity": 1}))
+                .answering_json(json!({"id": item, "order_id": order})),
+            call("POST /graphql", 200).sending_json(
+                json!({"query": format!("{{ item(id: {item}) {{ n }} }}"), "orderId": order}),
+            ),
+        ]
+    });
+    project.test_has(&["GET {{base_url}}/v1/orders/{{order_id}}?page=1", "== {{order_id}}"]);
+}
+
+#[test]
+fn every_kind_of_source_reaches_every_kind_of_destination() {
+    replays(|draw| {
+        let [job, part, key, note, raw] =
+            ["job", "part", "key", "note", "raw"].map(|it| draw.uuid(it));
+        let cursor = draw.pick("eyJvIjoyLCJuIjoiOGE5ODVk", "eyJv+joyL/JuIjoiOGE5ODU=");
+        let encoded = cursor.replace('+', "%2B").replace('/', "%2F").replace('=', "%3D");
+        let xml = format!(
+            r#"<r xmlns="urn:a" xmlns:b="urn:b"><b:Part ref="{part}"/><Next>{cursor}</Next></r>"#
+        );
+        vec![
+            call("POST /jobs", 201)
+                .answered_with("Location", &format!("http://shop.test/jobs/{job}?v=1")),
+            call(&format!("PUT /jobs/{job}.json"), 200).answering("application/xml", xml),
+            call(&format!("GET /list?after={encoded}"), 200)
+                .with("X-Part", &format!("part-{part}"))
+                .answering_json(json!({key.as_str(): {"text": format!("Saved as {note}.")}})),
+            call("POST /paste", 200).answering("text/plain", format!("{raw}\n")),
+            call("POST /soap", 200)
+                .with("Destination", &format!("http://shop.test/jobs/{job}"))
+                .sending("text/xml", format!(r#"<a id="{raw}"><b>x &amp; {key}</b></a>"#)),
+            call("POST /all", 200)
+                .sending_json(json!({job.as_str(): [part], "link": "http://shop.test/a"})),
+        ]
+    });
+}
+
+#[test]
+fn pages_give_hidden_fields_meta_tags_scripts_and_links() {
+    replays(|draw| {
+        let [form, meta, script] = ["form", "meta", "script"].map(|it| draw.token(it));
+        let [a, b] = ["a", "b"].map(|it| draw.hex(it, 12));
+        let mut links = [
+            format!("<a href='/notes/{a}/edit'>Apples</a>"),
+            format!("<a href='/notes/{b}/edit'>Beans</a>"),
+        ];
+        links.rotate_left(draw.pick(0, 1));
+        let stamp = draw.pick("1798891200123", "1798891200999");
+        let page = format!(
+            "<title>Notes</title><meta name='csrf-token' content='{meta}'>{}<script>app = {{nonce: '{script}'}}</script>\
+             <form><input name='authenticity_token' value='{form}'><input name='seen' value='{stamp}'></form>",
+            links.concat()
+        );
+        vec![
+            call("GET /notes", 200).answering("text/html", page),
+            call(&format!("POST /notes/{b}"), 302)
+                .with("X-CSRF-Token", &meta)
+                .sending(FORM, format!("authenticity_token={form}&note[n]={script}&seen={stamp}")),
+        ]
+    });
+}
+
+#[test]
+fn the_latest_source_wins_and_a_stale_value_stays_stale() {
+    replays(|draw| {
+        // Two logins within a second gave the same token while recording.
+        let (first, second) = (draw.token("1"), draw.token(draw.pick("1", "2")));
+        let [old, new] = ["old", "new"].map(|it| format!("\"{}\"", draw.hex(it, 16)));
+        let login = |token: &str| call("POST /login", 200).answering_json(json!({"token": token}));
+        let put = |status, etag: &str| call("PUT /doc", status).with("If-Match", etag);
+        vec![
+            login(&first),
+            login(&second),
+            call("GET /doc", 200)
+                .with("Authorization", &format!("Bearer {second}"))
+                .answered_with("ETag", &old),
+            put(200, &old).answered_with("ETag", &new),
+            put(200, &new),
+            put(412, &old),
+        ]
+    });
+}
+
+#[test]
+fn the_next_page_is_followed_through_base_url() {
+    let project = replays(|draw| {
+        let next = format!("/items?since={}&n={}", draw.hex("next", 10), draw.pick(2, 3));
+        let links = format!(
+            r#"<http://shop.test/items?n=9>; rel="last", <http://shop.test{next}>; rel="next""#
+        );
+        vec![
+            call("GET /items", 200).answered_with("Link", &links),
+            call(&format!("GET {next}"), 200),
+        ]
+    });
+    project.test_has(&["GET {{base_url}}{{next_page}}"]);
+}
+
+#[test]
+fn an_id_that_the_client_made_is_not_captured_from_its_echo() {
+    let project = replays(|draw| {
+        let mut paths = [
+            "/cal/03b37427-394f-4dfa-9b72-d65a3c318416.ics",
+            "/cal/8ce9b67c-6418-4794-8887-5c291eaa8c79.ics",
+        ];
+        let puts = paths.map(|path| call(&format!("PUT {path}"), 201));
+        paths.rotate_left(draw.pick(0, 1));
+        let items =
+            paths.map(|path| format!("<item><href>{path}</href><ok>1</ok></item>")).concat();
+        let listing =
+            call("PROPFIND /cal", 207).answering("text/xml", format!("<all>{items}</all>"));
+        [&puts[..], &[listing], &puts[..]].concat()
+    });
+    assert!(!project.read(super::TEST).contains("[Captures]"));
+}
+
+#[test]
+fn cookies_follow_the_client_when_it_changes_user_or_sends_none() {
+    replays(|draw| {
+        let [ada, bob] = ["ada", "bob"].map(|it| format!("sid={}", draw.token(it)));
+        let xsrf = draw.token("xsrf");
+        let set = |cookie: &str| {
+            call("POST /login", 200).answered_with("Set-Cookie", &format!("{cookie}; Path=/"))
+        };
+        vec![
+            set(&ada),
+            call("GET /me", 200).with("Cookie", &ada),
+            set(&bob),
+            call("GET /me", 200).with("Cookie", &ada),
+            call("GET /me", 401),
+            set(&format!("XSRF-TOKEN={xsrf}%3D")),
+            call("POST /save", 200)
+                .with("Cookie", &format!("XSRF-TOKEN={xsrf}%3D"))
+                .with("X-XSRF-TOKEN", &format!("{xsrf}=")),
+        ]
+    });
+}
+
+#[test]
+fn another_host_joins_only_when_the_client_needs_a_value_from_it() {
+    let script = |draw: super::Draw| {
+        let token = draw.token("login");
+        vec![
+            entry("POST http://pay.test/token", 200).answering_json(json!({"access_token": token})),
+            call("GET /me", 200).with("Authorization", &format!("Bearer {token}")),
+            entry("POST http://mail.test/send", 200)
+                .answering_json(json!({"id": draw.uuid("mail")})),
+        ]
+    };
+    let project = super::project().recorded(script(super::RECORDED));
+    project
+        .run("freeze --name flow")
+        .succeeds()
+        .says("base_url, pay_url")
+        .says("Left out: 1 call (to other hosts");
+    let login = super::serve(&script(FRESH)[..1]);
+    project.sends(&script(FRESH)[1..2], &format!("pay_url={}", login.url()));
+}

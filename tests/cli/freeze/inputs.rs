@@ -1,0 +1,152 @@
+use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::{TEST, call, frozen, project};
+use crate::support::har::{Entry, har};
+use crate::support::{Fixture, Origin, Reply};
+
+fn frozen_with_env(env: &str, entries: Vec<Entry>) -> Fixture {
+    let project = project().file("envs/local.env", env).file("import.har", har(entries));
+    project.run("watch --har import.har --target http://shop.test --env local").succeeds();
+    project.run("freeze --name flow --golden").succeeds();
+    project
+}
+
+#[test]
+fn secrets_that_no_answer_gave_are_asked_for() {
+    let project = frozen(|draw| {
+        let login = json!({"email": "ada@northwind.org", "password": "Plum+Orchard/41"});
+        vec![
+            call("POST /login", 200)
+                .sending_json(login)
+                .answering_json(json!({"token": draw.token("t")})),
+            call("GET /me", 200)
+                .with("Authorization", &format!("Bearer {}", draw.token("t")))
+                .with("X-Api-Key", &draw.token("key"))
+                .with("Cookie", &format!("_ga=GA1.2.3; tenant={}", draw.token("tenant"))),
+        ]
+    });
+    project.test_has(&[
+        "auth_requires=email,password,api_key,tenant_cookie",
+        "auth_produces=auth_token",
+    ]);
+    let example = project.read("envs/flow.env.example");
+    assert!(
+        example.contains("base_url=http://shop.test\n# Sent in POST /login\nemail=\n"),
+        "{example}"
+    );
+    assert!(!project.read(TEST).contains("safety="));
+}
+
+#[test]
+fn the_env_file_names_its_values_in_any_encoding() {
+    let script = |user: &str, password: &str| {
+        let basic = format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")));
+        vec![
+            call(&format!("GET /api/users/{user}"), 200)
+                .with("Authorization", &basic)
+                .answering_json(json!({"owner": format!("user:{user}")})),
+        ]
+    };
+    let env = "base_url=http://shop.test/api\nusername=marguerite\npassword=Plum&Orchard/41";
+    let project = frozen_with_env(env, script("marguerite", "Plum&Orchard/41"));
+    project.test_has(&[
+        "GET {{base_url}}/users/{{username}}",
+        "{{username}}: {{password}}",
+        "== \"user:{{username}}\"",
+        "safety=read-only",
+    ]);
+}
+
+#[test]
+fn wrong_and_newly_set_secrets_and_personal_data_are_made_up() {
+    let login =
+        |status, password| call("POST /login", status).sending_json(json!({"password": password}));
+    let user = json!({"email": "bart@northwind.org", "password": "Damson-Meadow-58"});
+    let project = frozen_with_env(
+        "password=Plum+Orchard/41",
+        vec![
+            login(401, "guessing-wrongly-1"),
+            login(200, "Plum+Orchard/41"),
+            call("POST /users", 201)
+                .sending_json(user)
+                .answering_json(json!({"email": "bart@northwind.org"})),
+        ],
+    );
+    project.test_has(&["auth_requires=password\n", "\"$.email\" == \"user-"]);
+    let origin = Origin::start(|request| match String::from_utf8_lossy(&request.body) {
+        body if request.target == "/users" => Reply::json(201, body),
+        body => Reply::status(if body.contains("right") { 200 } else { 401 }),
+    });
+    project.point_at_origin(&origin, "password=right");
+    project.run("run --env ci --ci").succeeds();
+}
+
+#[test]
+fn an_oauth_verifier_still_fits_its_challenge() {
+    let project = frozen(|draw| {
+        let verifier = draw.token("a") + &draw.token("b");
+        let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier));
+        let code = draw.token("code");
+        vec![
+            call(&format!("GET /authorize?code_challenge={challenge}"), 302)
+                .answered_with("Location", &format!("/cb?code={code}&state=1")),
+            call("POST /token", 200).sending(
+                "application/x-www-form-urlencoded",
+                format!("code={code}&code_verifier={verifier}"),
+            ),
+        ]
+    });
+    let answers = [
+        call("GET /a", 302).answered_with("Location", "/cb?code=a%2Bb&state=1"),
+        call("POST /b", 200),
+    ];
+    let (outcome, origin) = project.run_against(&answers, "");
+    outcome.succeeds();
+    let [authorize, token] = &origin.requests()[..] else { panic!("two requests") };
+    let verifier = token.body.strip_prefix(b"code=a%2Bb&code_verifier=").unwrap();
+    assert!(authorize.target.ends_with(&BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(verifier))));
+}
+
+#[test]
+fn a_base64_key_of_a_key_value_store_is_data() {
+    super::replays(|_| {
+        vec![
+            call("POST /kv/range", 200)
+                .sending_json(json!({"key": BASE64_STANDARD.encode("/kitchen/oven")})),
+        ]
+    });
+}
+
+#[test]
+fn uploads_are_fixtures_if_kept_and_stand_ins_if_not() {
+    let picture: Vec<u8> = (0..=255).collect();
+    for keep in ["--keep-uploads", ""] {
+        let download = picture.clone();
+        let origin = Origin::start(move |_| {
+            Reply::status(200).body("application/octet-stream", download.clone())
+        });
+        let project = project().file("my logo.bin", &picture);
+        let watch = project.watch(&format!("--target {} {keep}", origin.url()));
+        watch
+            .curl(&[
+                "-F",
+                "title=Logo",
+                "-F",
+                "file=@my logo.bin",
+                &format!("{}/files", origin.url()),
+            ])
+            .succeeds();
+        watch.stop().succeeds();
+        let said = project.run("freeze --name flow --golden").succeeds().output();
+        project.point_at_origin(&origin, "");
+        project.run("run --env ci --ci").succeeds();
+        let sent = &origin.requests()[1].body;
+        assert!(String::from_utf8_lossy(sent).contains("filename=\"my logo.bin\""));
+        assert_eq!(sent.windows(picture.len()).any(|bytes| bytes == picture), !keep.is_empty());
+        assert_eq!(project.read(TEST).contains("sha256 =="), !keep.is_empty());
+        assert_eq!(said.contains("Stand-ins: 1 upload"), keep.is_empty());
+    }
+}
