@@ -84,13 +84,18 @@ fn check(certificate: &CertificateDer<'_>, key: &KeyPair) -> Result<(), &'static
 }
 
 fn generate() -> Result<String, rcgen::Error> {
-    let key = KeyPair::generate()?;
+    let key = new_key()?;
     // Trust stores confuse two authorities that share a name.
     let name = format!("Entroping CA {:08x}", u32::from_be_bytes(random()?));
     let mut params = new_certificate(&name, LIFETIME)?;
     params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
     Ok(key.serialize_pem() + &params.self_signed(&key)?.pem())
+}
+
+/// Every client knows P-256, and it signs a handshake several times faster than rcgen's P-384.
+pub(crate) fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
 }
 
 /// What the authority and its leaves have in common.

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rcgen::{ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose};
+use rcgen::{ExtendedKeyUsagePurpose, IsCa, KeyUsagePurpose};
 use rustls::ServerConfig;
 use rustls::server::ResolvesServerCertUsingSni;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use time::Duration;
 
 use crate::Authority;
-use crate::authority::new_certificate;
+use crate::authority::{new_certificate, new_key};
 
 /// Apple's and Chrome's clients refuse 398 days or more.
 const LIFETIME: Duration = Duration::days(365);
@@ -74,7 +74,7 @@ impl Leaves {
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         params.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let certificate = params.signed_by(&key, &self.authority.issuer)?;
         let provider = self.template.crypto_provider();
         Ok(CertifiedKey::from_der(vec![certificate.into()], key.into(), provider)?)

@@ -34,7 +34,10 @@ fn the_chain_satisfies_strict_clients() {
     for (host, name) in [("127.0.0.1", "IP Address:127.0.0.1"), ("localhost", "DNS:localhost")] {
         fetch_leaf(&project, &watch, host);
         let leaf = openssl(&project, "x509 -in leaf.pem -noout -text");
-        leaf.says(name).says("TLS Web Server Authentication").says("Authority Key Identifier");
+        leaf.says(name)
+            .says("P-256")
+            .says("TLS Web Server Authentication")
+            .says("Authority Key Identifier");
     }
     let an_hour_ago = jiff::Timestamp::now().as_second() - 3600;
     let verify = "verify -x509_strict -purpose sslserver -CAfile ../ca/ca.pem -attime";
