@@ -7,6 +7,8 @@ use super::{Kind, Schema, scalar_text};
 
 /// Nested choices multiply. A value that takes more steps than this is let through.
 const MAX_STEPS: usize = 200_000;
+/// Only a schema that negates itself has more.
+const MAX_NEGATIONS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -23,7 +25,8 @@ impl Direction {
 impl Schema<'_> {
     /// Whether a request may hold `value`, by every rule that is understood.
     pub fn accepts(&self, value: &Value) -> bool {
-        let mut check = Check { direction: Direction::Request, stands_in: None, steps: 0 };
+        let mut check =
+            Check { direction: Direction::Request, stands_in: None, steps: 0, negations: 0 };
         check.value(self, value).is_ok()
     }
 
@@ -35,7 +38,7 @@ impl Schema<'_> {
         direction: Direction,
         stands_in: fn(&str) -> bool,
     ) -> Option<String> {
-        let mut check = Check { direction, stands_in: Some(stands_in), steps: 0 };
+        let mut check = Check { direction, stands_in: Some(stands_in), steps: 0, negations: 0 };
         check.value(self, value).err().map(|Fault { place, rule }| format!("${place} {rule}"))
     }
 }
@@ -45,6 +48,8 @@ struct Check {
     /// Set when only the shape is checked.
     stands_in: Option<fn(&str) -> bool>,
     steps: usize,
+    /// How many `not`s are being looked into.
+    negations: usize,
 }
 
 struct Fault {
@@ -72,9 +77,7 @@ impl Check {
         require(schema.values().is_none_or(is_listed), || "is not one of its enum".into())?;
         if self.stands_in.is_none() {
             require(is_within_limits(schema, value), || "breaks a limit".into())?;
-            let is_ruled_out = schema.all("not").next().is_some()
-                && self.value(&schema.nested("not"), value).is_ok();
-            require(!is_ruled_out, || "is ruled out".into())?;
+            require(!self.is_ruled_out(schema, value), || "is ruled out".into())?;
         }
         match value {
             Value::Array(items) => items.iter().enumerate().try_for_each(|(index, item)| {
@@ -83,6 +86,16 @@ impl Check {
             Value::Object(members) => self.object(schema, members),
             _ => Ok(()),
         }
+    }
+
+    fn is_ruled_out(&mut self, schema: &Schema<'_>, value: &Value) -> bool {
+        if schema.all("not").next().is_none() || self.negations > MAX_NEGATIONS {
+            return false;
+        }
+        self.negations += 1;
+        let fits = self.value(&schema.nested("not"), value).is_ok();
+        self.negations -= 1;
+        fits
     }
 
     fn object(

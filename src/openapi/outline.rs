@@ -40,7 +40,9 @@ impl<'a> Outline<'a> {
         let mut kinds = BTreeSet::new();
         for variant in &self.variants {
             let Some(first) = variant.kind() else { return BTreeSet::new() };
-            kinds.extend(variant.kinds().into_iter().chain([first]));
+            let (declared, listed) = (variant.kinds(), variant.values().unwrap_or_default());
+            kinds.extend(listed.into_iter().filter(|_| declared.is_empty()).map(Kind::of));
+            kinds.extend(declared.into_iter().chain([first]));
             kinds.extend(variant.is_nullable().then_some(Kind::Null));
         }
         kinds

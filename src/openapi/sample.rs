@@ -15,8 +15,10 @@ const DESCRIPTIVE_FIELDS: [&str; 4] = ["name", "title", "description", "text"];
 impl Schema<'_> {
     /// `name` is that of the field or parameter. Check the result with [`Self::accepts`].
     pub fn sample(&self, name: &str, examples: &[Value]) -> Value {
-        let given = examples.iter().find_map(|example| self.adapted(example));
-        given.unwrap_or_else(|| Sampler::default().value(self, name, 0))
+        let mut sampler = Sampler::default();
+        (examples.iter().find_map(|example| self.adapted(example)))
+            .or_else(|| sampler.repaired(self, examples.first()?))
+            .unwrap_or_else(|| sampler.value(self, name, 0))
     }
 
     /// The branch that `value` takes, at every open choice.
@@ -59,6 +61,8 @@ impl Schema<'_> {
 struct Sampler {
     /// The definitions that the value being made lies inside.
     enclosing: Vec<Option<*const Value>>,
+    /// How many of those are objects.
+    objects: usize,
     steps: usize,
     /// Fill objects further, to tell one branch from another.
     is_generous: bool,
@@ -77,6 +81,9 @@ impl Sampler {
         if let Some(value) = given.nth(nth) {
             return value;
         }
+        if let Some(value) = schema.examples().next().and_then(|it| self.repaired(schema, it)) {
+            return value;
+        }
         if schema.has_choice() {
             return self.choice(schema, name, nth);
         }
@@ -90,6 +97,31 @@ impl Sampler {
             None if name.is_empty() => Map::new().into(),
             Some(Kind::String) | None => scalar::string(schema, name, nth),
         }
+    }
+
+    /// An example of an object has often drifted from its schema in a field or two. It still knows
+    /// best which fields a real server wants.
+    fn repaired(&mut self, schema: &Schema<'_>, example: &Value) -> Option<Value> {
+        let given =
+            example.as_object().filter(|_| !schema.has_choice() && !self.is_inside(schema))?;
+        self.enclosing.push(schema.identity());
+        let mut members = Map::new();
+        for (name, value) in given.iter().filter(|(name, _)| schema.declares(name)) {
+            let field = schema.member(name);
+            let value = field.adapted(value).or_else(|| self.repaired(&field, value));
+            members.extend(
+                value.filter(|_| Direction::Request.carries(&field)).map(|it| (name.clone(), it)),
+            );
+        }
+        let is_hollow = members.is_empty();
+        for name in schema.required() {
+            let field = schema.member(name);
+            if !is_hollow && !members.contains_key(name) && Direction::Request.carries(&field) {
+                members.insert(name.into(), self.value(&field, name, 0));
+            }
+        }
+        self.enclosing.pop();
+        Some(members.into()).filter(|value| !is_hollow && schema.accepts(value))
     }
 
     fn choice(&mut self, schema: &Schema<'_>, name: &str, nth: usize) -> Value {
@@ -121,14 +153,17 @@ impl Sampler {
         let usual = usize::from(!self.is_inside(&schema.item(0)));
         let length = least.max(placed).max(usual).min(most.unwrap_or(MAX_ITEMS)).min(MAX_ITEMS);
         let is_unique = schema.flag("uniqueItems");
+        self.enclosing.push(schema.identity());
         let item = |index| self.value(&schema.item(index), name, if is_unique { index } else { 0 });
-        (0..length).map(item).collect()
+        let items = (0..length).map(item).collect();
+        self.enclosing.pop();
+        items
     }
 
     fn object(&mut self, schema: &Schema<'_>, nth: usize) -> Value {
         let sent = |name: &&str| Direction::Request.carries(&schema.member(name));
         let mut names: Vec<_> = schema.required().into_iter().filter(sent).collect();
-        let is_outermost = self.enclosing.len() < 2 && !self.is_inside(schema);
+        let is_outermost = self.objects < 2 && !self.is_inside(schema);
         if self.is_generous || (names.is_empty() && is_outermost) {
             names.extend(optional_fields(schema));
         }
@@ -138,6 +173,7 @@ impl Sampler {
         let mut names = names.into_iter().map(String::from);
 
         self.enclosing.push(schema.identity());
+        self.objects += 1;
         let mut members = Map::new();
         while let Some(name) =
             names.next().or_else(|| spare.next().filter(|_| members.len() < least))
@@ -146,6 +182,7 @@ impl Sampler {
             let value = self.value(&schema.member(&name), &name, nth);
             members.insert(name, value);
         }
+        self.objects -= 1;
         self.enclosing.pop();
 
         if let Some((property, name)) = schema.discriminator() {

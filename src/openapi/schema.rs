@@ -221,10 +221,8 @@ impl<'a> Schema<'a> {
 
     /// Equal for two views of the same definition, however they were reached.
     pub fn identity(&self) -> Option<*const Value> {
-        let defines = |part: &&&Value| {
-            ["properties", "items", "oneOf", "anyOf"].iter().any(|it| part.get(it).is_some())
-        };
-        self.parts.iter().find(defines).map(|part| std::ptr::from_ref(*part))
+        let definition = self.all("properties").chain(self.all("items")).next();
+        definition.or_else(|| self.choices.first()?.branches.first()).map(std::ptr::from_ref)
     }
 
     fn add(&mut self, source: &'a Value) {

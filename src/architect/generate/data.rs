@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::hurl::write::Template;
+use crate::hurl::write::{Segment, Template};
 use crate::openapi::{Schema, scalar_text};
 
 /// Fields further down than this are sent as they were sampled.
@@ -33,6 +33,14 @@ impl Data {
     /// A variable in the place, and of the type, of `sample`.
     pub fn variable(name: String, sample: &Value) -> Self {
         if sample.is_number() { Self::Number(name) } else { Self::Text(Template::variable(name)) }
+    }
+
+    /// A variable takes the type of the field that it is put in.
+    pub fn typed_like(&self, sample: &Value) -> Self {
+        match self.text().segments() {
+            [Segment::Variable(name)] => Self::variable(name.clone(), sample),
+            _ => self.clone(),
+        }
     }
 
     fn at(&mut self, place: &[String]) -> Option<&mut Self> {

@@ -33,6 +33,11 @@ pub fn fingerprint(text: &str) -> String {
     Sha256::digest(text)[..6].iter().map(|byte| char::from(b'a' + byte % 26)).collect()
 }
 
+/// A number far above the ids that a test database has handed out, and within 32 bits.
+pub fn high_number(text: &str) -> u32 {
+    Sha256::digest(text)[..3].iter().fold(54, |number, byte| number << 8 | u32::from(*byte))
+}
+
 /// `name`, or else the first of `name_2`, `name_3`… that `claim` accepts.
 pub fn distinct(name: String, mut claim: impl FnMut(&str) -> bool) -> String {
     let (mut candidate, mut number) = (name.clone(), 1);
@@ -45,7 +50,7 @@ pub fn distinct(name: String, mut claim: impl FnMut(&str) -> bool) -> String {
 
 /// A name that both Hurl and an env file take.
 pub fn variable(name: &str) -> String {
-    let name = name.replace(|c: char| !c.is_ascii(), "_").to_snake_case();
+    let name = name.replace(|c: char| !c.is_ascii(), "_").replace("OAuth", "Oauth").to_snake_case();
     match name.starts_with(|c: char| c.is_ascii_alphabetic()) {
         true => name,
         false => format!("value_{name}"),

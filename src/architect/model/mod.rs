@@ -8,6 +8,7 @@ mod guard;
 mod provider;
 mod review;
 mod secrets;
+mod targets;
 
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;

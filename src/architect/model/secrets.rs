@@ -21,10 +21,16 @@ static SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?mR)\{{\{{ *[\w-]+ *\}}\}}|{capture}|^# entroping: *\w+="))
         .expect("valid")
 });
+/// Nothing but hidden syntax, or a value that says it is not real.
 static STAND_IN: LazyLock<Regex> = LazyLock::new(|| {
     let fake = r"\b(?:invalid|wrong|expired|fake|dummy|sample|example|bad|tampered)";
-    let address = r"@(?:[\w-]+\.)*(?:example\.(?:com|org|net)|example|test|invalid)$";
-    Regex::new(&format!(r"(?i)^(?:bearer |basic )?[x:\W]*$|{fake}|{address}")).expect("valid")
+    Regex::new(&format!(r"(?i)^(?:bearer |basic )?[x\W]*$|{fake}")).expect("valid")
+});
+/// Addresses and card numbers that are set aside for tests.
+static RESERVED: LazyLock<Regex> = LazyLock::new(|| {
+    let address =
+        r"[\w.+-]+@(?:[\w-]+\.)*(?:(?:example|test)\.(?:com|org|net)|example|test|invalid)";
+    Regex::new(&format!(r"^(?:{address}|(?:424242|411111|400000|555555)\d+)$")).expect("valid")
 });
 
 pub struct Secrets {
@@ -77,14 +83,12 @@ impl Secrets {
             SYNTAX.replace_all(text, |found: &regex::Captures<'_>| "x".repeat(found[0].len()));
         let is_variable = |value: &str| self.rules.env.iter().any(|(_, known)| known == value);
         let mut by_shape = self.redactor();
-        let mut is_secret = |value: &str| match STAND_IN.is_match(value) {
-            true if value.contains('@') => is_variable(value),
-            true => {
-                is_variable(value)
-                    || by_shape.holds_secret(value)
-                    || value.split(['-', '_', ' ']).any(is_opaque)
-            }
-            false => true,
+        let mut is_secret = |value: &str| {
+            let is_stand_in =
+                STAND_IN.is_match(value) && !value.split(['-', '_', ' ']).any(is_opaque);
+            let is_harmless =
+                RESERVED.is_match(value) || (is_stand_in && !by_shape.holds_secret(value));
+            is_variable(value) || !is_harmless
         };
         let mut found = self.redactor().find_secrets(&plain);
         found.retain(|range| plain.get(range.clone()).is_some_and(&mut is_secret));

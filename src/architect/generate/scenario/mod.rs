@@ -1,27 +1,24 @@
 //! One test file: it creates what its operation needs, calls it, and deletes what it created.
 
+mod values;
+
 use std::collections::BTreeSet;
 
-use heck::ToSnakeCase;
 use serde_json::Value;
 
 use super::auth::Credential;
 use super::call::{Call, Payload};
-use super::creators::{Creator, IdSource, collection_of, last_segment};
+use super::creators::{Creator, IdSource, last_segment};
 use super::data::{Data, Field};
 use super::negative::Category;
 use super::{Context, SOURCE, Test, expect, names};
 use crate::hurl::write::{
-    Capture, Entry, File, Filter, JsonPath, Probe, Query, Request, Response, Segment, Template,
+    Capture, Entry, File, Filter, JsonPath, Probe, Query, Request, Response, Template,
 };
-use crate::openapi::{Operation, Parameter, Place, Schema};
+use crate::openapi::{Operation, Schema};
 
 /// Nesting deeper than this is more likely a misreading than a real hierarchy.
 const MAX_SETUP_DEPTH: usize = 6;
-/// Servers often refuse a second record with the same one of these.
-const UNIQUE_FIELDS: [&str; 7] = ["name", "username", "user_name", "login", "email", "slug", "sku"];
-const CREDENTIAL_WORDS: [&str; 5] = ["authorization", "api_key", "apikey", "token", "secret"];
-const SAMPLE_UUID: &str = "3f2b8c1e-5d4a-4b7f-9c6e-0a1d2e3f4a5b";
 
 pub struct Scenario<'a, 'c> {
     context: &'c mut Context<'a>,
@@ -135,105 +132,6 @@ impl<'a, 'c> Scenario<'a, 'c> {
         }
     }
 
-    fn call(&mut self, operation: &'a Operation) -> Call<'a> {
-        self.open.push(&operation.id);
-        let credentials = Credential::alternatives(self.context, operation)
-            .into_iter()
-            .next()
-            .unwrap_or_default();
-        let is_sent = |it: &&Parameter| {
-            it.place == Place::Path
-                || (it.required && !credentials.iter().any(|held| held.occupies(&it.name)))
-        };
-        let parameters = operation.parameters.iter().filter(is_sent);
-        let arguments: Vec<_> = parameters.map(|it| (it, self.argument(operation, it))).collect();
-        let mut body = Payload::of(self.context.spec, operation);
-        if let Some(Payload { media, data, sample, fields, .. }) = &mut body {
-            if !sample.is_string() && !self.context.spec.schema(&media.schema).accepts(sample) {
-                self.context
-                    .warn(operation, "has a body schema for which no valid value was found");
-            }
-            let is_login =
-                fields.iter().any(|it| it.name() == "password") && !self.creates(operation);
-            for field in fields.iter().filter(|it| it.value.is_string() || it.value.is_number()) {
-                if let Some(value) = self.field(operation, &arguments, field, is_login) {
-                    data.set(&field.place, Some(value));
-                }
-            }
-        }
-        self.open.pop();
-        Call { operation, arguments, body, credentials }
-    }
-
-    fn argument(&mut self, operation: &'a Operation, parameter: &'a Parameter) -> Data {
-        let schema = self.context.spec.schema(&parameter.value.schema);
-        let sample = schema.sample(&parameter.name, &parameter.value.examples);
-        if !schema.accepts(&sample) {
-            self.context.warn(
-                operation,
-                &format!("has a parameter `{}` for which no valid value was found", parameter.name),
-            );
-        }
-        if schema.values().is_some() || !(sample.is_string() || sample.is_number()) {
-            return sample.into();
-        }
-        let name = names::variable(&parameter.name);
-        if parameter.place != Place::Path {
-            if CREDENTIAL_WORDS.iter().any(|word| name.ends_with(word)) {
-                return Data::variable(self.context.variables.credential(&name), &sample);
-            }
-            return self
-                .reference(&parameter.name, &schema, &sample)
-                .unwrap_or_else(|| sample.into());
-        }
-        let noun = collection_of(operation, parameter).map(|it| names::noun(last_segment(&it)));
-        let name = match noun.filter(|noun| !name.contains('_') && !name.contains(noun.as_str())) {
-            Some(noun) => format!("{noun}_{name}"),
-            None => name,
-        };
-        let creator = self.context.creators.of_path(operation, parameter);
-        self.obtain(creator, &name, &schema, sample)
-    }
-
-    /// What a field should hold instead of its sample.
-    fn field(
-        &mut self,
-        operation: &'a Operation,
-        arguments: &[(&Parameter, Data)],
-        field: &Field<'a>,
-        is_login: bool,
-    ) -> Option<Data> {
-        let name = field.name().to_snake_case();
-        if field.schema.values().is_some() {
-            return None;
-        }
-        let in_path = arguments
-            .iter()
-            .rfind(|(it, _)| it.place == Place::Path && it.name.to_snake_case() == name);
-        if let Some((_, id)) = in_path.filter(|_| {
-            field.place.len() == 1 && (operation.method != "POST" || name.contains('_'))
-        }) {
-            return Some(retyped(id, &field.value));
-        }
-        if is_login && matches!(name.as_str(), "password" | "username" | "email" | "login") {
-            return Some(Data::variable(self.context.variables.credential(&name), &field.value));
-        }
-        let is_saved =
-            self.creates(operation) || matches!(operation.method.as_str(), "PUT" | "PATCH");
-        if is_saved && field.place.len() <= 2 && UNIQUE_FIELDS.contains(&name.as_str()) {
-            return self.unique(&field.schema, &field.value, true);
-        }
-        self.reference(field.name(), &field.schema, &field.value)
-    }
-
-    /// For a name such as `customer_id`.
-    fn reference(&mut self, name: &str, schema: &Schema<'a>, sample: &Value) -> Option<Data> {
-        let creator = self.context.creators.of_reference(name)?;
-        let is_own =
-            creator.as_ref().is_some_and(|it| self.open.contains(&it.operation.id.as_str()));
-        (!is_own).then(|| self.obtain(creator, name, schema, sample.clone()))
-    }
-
     /// The id of something that exists: created here if it can be, or else asked for.
     fn obtain(
         &mut self,
@@ -244,7 +142,7 @@ impl<'a, 'c> Scenario<'a, 'c> {
     ) -> Data {
         let known = |this: &Self| {
             let found = this.made.iter().find(|(it, _)| Some(it) == creator.as_ref());
-            found.map(|(_, id)| retyped(id, &sample))
+            found.map(|(_, id)| id.typed_like(&sample))
         };
         match creator.clone() {
             _ if known(self).is_some() => {}
@@ -299,34 +197,5 @@ impl<'a, 'c> Scenario<'a, 'c> {
         let name = names::distinct(names::variable(name), |name| self.captured.insert(name.into()));
         self.made.push((creator, Data::Text(Template::variable(&name))));
         Some(Capture { name, probe, redact: false })
-    }
-
-    /// `sample` made different for each run if the schema allows, or else for each test.
-    fn unique(&self, schema: &Schema<'_>, sample: &Value, each_run: bool) -> Option<Data> {
-        let text = sample.as_str()?.replace(' ', "-");
-        let (start, end) = text.split_at(text.find('@').unwrap_or(text.len()));
-        let fingerprint = names::fingerprint(&self.path);
-        if each_run && schema.accepts(&format!("{start}-{SAMPLE_UUID}{end}").into()) {
-            let mut fresh = Template::from(format!("{start}-"));
-            fresh.push_variable("newUuid");
-            fresh.push_text(end);
-            return Some(Data::Text(fresh));
-        }
-        let candidates = [format!("{start}{fingerprint}{end}"), fingerprint];
-        candidates.into_iter().map(Value::from).find(|it| schema.accepts(it)).map(Data::Scalar)
-    }
-
-    fn creates(&self, operation: &Operation) -> bool {
-        self.open.len() > 1
-            || operation.documents(201)
-            || !self.context.creators.removers_of(operation).is_empty()
-    }
-}
-
-/// A variable in the type of the field that it is put in.
-fn retyped(id: &Data, sample: &Value) -> Data {
-    match id.text().segments() {
-        [Segment::Variable(name)] => Data::variable(name.clone(), sample),
-        _ => id.clone(),
     }
 }
