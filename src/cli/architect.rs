@@ -179,7 +179,8 @@ fn generate(project: &Project, policy: &Policy, args: &Build) -> Result<()> {
         count(wanted.len(), "operation"),
     ));
     terminal::note(format_args!(
-        "Next: copy {ENV_EXAMPLE} to envs/local.env, fill it in, and run `entroping run --env local --tag generated`."
+        "Next: copy {ENV_EXAMPLE} to envs/local.env, fill it in, and run `entroping run --env local --tag generated`.\n\
+         The tests call every operation, deletes included: aim them at a server that you can reset."
     ));
     Ok(())
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::scalar::{fits_format, fits_pattern};
-use super::{Kind, Schema, scalar_text};
+use super::{Kind, Schema, number_in, scalar_text};
 
 /// Nested choices multiply. A value that takes more steps than this is let through.
 const MAX_STEPS: usize = 200_000;
@@ -157,7 +157,7 @@ fn is_within_limits(schema: &Schema<'_>, value: &Value) -> bool {
             let divides = |step: f64| (number / step - (number / step).round()).abs() < 1e-9;
             lower.is_none_or(|(at, excluded)| number > at || (number == at && !excluded))
                 && upper.is_none_or(|(at, excluded)| number < at || (number == at && !excluded))
-                && schema.all("multipleOf").filter_map(Value::as_f64).all(divides)
+                && schema.all("multipleOf").filter_map(number_in).all(divides)
                 && (schema.text("format") != Some("int32") || number.abs() <= i32::MAX.into())
         }
         Value::Array(items) => {

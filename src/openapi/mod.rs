@@ -14,7 +14,7 @@ mod text;
 use serde_json::Value;
 
 pub use check::Direction;
-pub use operation::{Media, Operation, Parameter, Place, is_json};
+pub use operation::{Media, Operation, Parameter, Place, Response, is_json};
 pub use outline::Outline;
 pub use router::{Router, path_pieces, route_shape};
 pub use schema::{Kind, Schema};
@@ -166,7 +166,11 @@ fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 
-/// Specs converted by hand often quote their booleans.
+/// Specs converted by hand often quote their numbers and booleans.
+fn number_in(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
+}
+
 fn is_true(value: &Value) -> bool {
     *value == true || value.as_str().is_some_and(|text| text.eq_ignore_ascii_case("true"))
 }

@@ -171,12 +171,19 @@ pub(super) fn read_all(
             let declared = [item, source].map(|it| list(files.resolve(&it["parameters"])));
             let parameters: IndexMap<_, _> = (declared.into_iter().flatten())
                 .map(|parameter| files.resolve(parameter))
+                .filter(|it| it.is_object())
                 .map(|it| ((it["in"].as_str(), it["name"].as_str()), it))
                 .collect();
             let mut whole = if source.is_object() { source.clone() } else { Value::Null };
             whole["parameters"] = parameters.into_values().cloned().collect();
             if is_swagger {
                 swagger::upgrade(&mut whole, files);
+            }
+            for unplaced in list(&whole["parameters"]).iter().filter(|it| place_of(it).is_none()) {
+                let (name, method) = (scalar_text(&unplaced["name"]), method.to_uppercase());
+                warnings.push(format!(
+                    "parameter `{name}` of {method} {path} is left out: its `in` is unsupported"
+                ));
             }
             if !whole["callbacks"].is_null() {
                 warnings.push(format!(
@@ -213,7 +220,7 @@ fn read(files: &Files, method: &str, path: &str, source: &Value) -> Operation {
         method: method.to_ascii_uppercase(),
         parameters: parameters(files, &path, list(&source["parameters"])),
         path,
-        body: content(files, body),
+        body: body_content(files, body, list(&source["parameters"])),
         requires_body: is_true(&body["required"]),
         responses: (responses.filter(|(status, _)| !status.starts_with("x-")))
             .map(|(status, source)| response(files, status, files.resolve(source)))
@@ -238,7 +245,7 @@ fn parameters(files: &Files, path: &str, declared: &[Value]) -> Vec<Parameter> {
 }
 
 fn parameter(files: &Files, source: &Value) -> Option<Parameter> {
-    let (name, place) = (scalar_text(&source["name"]), Place::deserialize(&source["in"]).ok()?);
+    let (name, place) = (scalar_text(&source["name"]), place_of(source)?);
     let is_negotiated = NEGOTIATED_HEADERS.contains(&name.to_ascii_lowercase().as_str());
     if name.is_empty() || (place == Place::Header && is_negotiated) {
         return None;
@@ -253,6 +260,22 @@ fn parameter(files: &Files, source: &Value) -> Option<Parameter> {
         style: style.into(),
         value: content(files, source).pop().unwrap_or_else(|| media(files, "", source)),
     })
+}
+
+fn place_of(parameter: &Value) -> Option<Place> {
+    Place::deserialize(Value::from(parameter["in"].as_str()?.trim().to_ascii_lowercase())).ok()
+}
+
+/// Some specs give the body's type as a header parameter, and mean it.
+fn body_content(files: &Files, body: &Value, parameters: &[Value]) -> Vec<Media> {
+    let mut content = content(files, body);
+    let header =
+        parameters.iter().find(|it| scalar_text(&it["name"]).eq_ignore_ascii_case("content-type"));
+    let named = header.and_then(|it| it["schema"]["enum"][0].as_str());
+    if let (Some(name), [only]) = (named, content.as_mut_slice()) {
+        only.name = name.into();
+    }
+    content
 }
 
 fn response(files: &Files, status: &str, source: &Value) -> Response {

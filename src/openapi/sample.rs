@@ -27,30 +27,34 @@ impl Schema<'_> {
         taken.map_or_else(|| self.clone(), |branch| branch.taken_by(value))
     }
 
-    /// Examples are often written for responses, or in the wrong quotes.
     fn adapted(&self, example: &Value) -> Option<Value> {
-        let mut value = match (self.kind(), example) {
-            (Some(Kind::String), Value::Number(_) | Value::Bool(_)) => scalar_text(example).into(),
-            (Some(kind), Value::String(text)) if kind != Kind::String => text.parse().ok()?,
-            _ => example.clone(),
-        };
-        self.drop_read_only(&mut value);
+        let mut value = example.clone();
+        self.adapt(&mut value);
         Some(value).filter(|value| *value != "" && self.accepts(value))
     }
 
-    fn drop_read_only(&self, value: &mut Value) {
+    /// Examples are often written for responses, or in the wrong quotes.
+    fn adapt(&self, value: &mut Value) {
         let schema = self.taken_by(value);
+        let retyped = match (schema.kinds().as_slice(), &*value) {
+            ([Kind::String], Value::Number(_) | Value::Bool(_)) => Some(scalar_text(value).into()),
+            ([Kind::Integer], Value::Number(it)) if it.is_f64() => {
+                it.as_f64().map(|it| (it as i64).into())
+            }
+            ([kind], Value::String(text)) if *kind != Kind::String => text.parse().ok(),
+            _ => None,
+        };
+        if let Some(retyped) = retyped {
+            *value = retyped;
+        }
         match value {
             Value::Object(members) => members.retain(|name, member| {
                 let schema = schema.member(name);
-                schema.drop_read_only(member);
+                schema.adapt(member);
                 Direction::Request.carries(&schema)
             }),
             Value::Array(items) => {
-                items
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(at, it)| schema.item(at).drop_read_only(it));
+                items.iter_mut().enumerate().for_each(|(at, it)| schema.item(at).adapt(it))
             }
             _ => {}
         }

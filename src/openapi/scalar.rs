@@ -11,7 +11,7 @@ use regex::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::Value;
 
-use super::{Kind, Schema};
+use super::{Kind, Schema, number_in};
 
 /// No limit of a spec makes a longer string than this.
 const MAX_LENGTH: usize = 1 << 16;
@@ -44,7 +44,7 @@ pub fn string(schema: &Schema<'_>, name: &str, nth: usize) -> Value {
 
 pub fn number(schema: &Schema<'_>, kind: Kind, nth: usize) -> Value {
     let [lower, upper] = schema.bounds().map(|bound| bound.map(|(at, _)| at));
-    let step = schema.all("multipleOf").find_map(Value::as_f64).filter(|step| *step > 0.0);
+    let step = schema.all("multipleOf").find_map(number_in).filter(|step| *step > 0.0);
     let step = step.unwrap_or(1.0);
     let near =
         |at: f64| [0.0, 1.0, -1.0].map(|by| ((at / step).ceil() + by * (nth + 1) as f64) * step);
@@ -89,7 +89,10 @@ fn formatted(format: &str, nth: usize) -> Option<String> {
 /// An unknown format fits anything.
 pub fn fits_format(format: &str, text: &str) -> bool {
     match format {
-        "date-time" => text.contains(['T', 't']) && text.parse::<jiff::Timestamp>().is_ok(),
+        "date-time" => {
+            fits_pattern(r"(?i)T\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$", text)
+                && text.parse::<jiff::Timestamp>().is_ok()
+        }
         "date" => text.len() == 10 && text.parse::<jiff::civil::Date>().is_ok(),
         "time" => format!("2030-01-01T{text}").parse::<jiff::Timestamp>().is_ok(),
         "email" => fits_pattern(r"^[\w.+-]+@[\w-]+(\.[\w-]+)+$", text),

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::files::{Files, name_of};
-use super::{is_true, list, members};
+use super::{is_true, list, members, number_in};
 
 /// More `$ref`s and `allOf`s than any real schema has, and few enough for the stack.
 const MAX_PARTS: usize = 256;
@@ -64,7 +64,7 @@ impl<'a> Schema<'a> {
 
     /// The tightest of a pair of limits, such as `minLength` and `maxLength`.
     pub fn size_range(&self, lower: &str, upper: &str) -> (usize, Option<usize>) {
-        let sizes = |keyword| self.all(keyword).filter_map(Value::as_f64).map(|size| size as usize);
+        let sizes = |keyword| self.all(keyword).filter_map(number_in).map(|size| size as usize);
         (sizes(lower).max().unwrap_or(0), sizes(upper).min())
     }
 
@@ -74,8 +74,8 @@ impl<'a> Schema<'a> {
             |(inclusive, exclusive, sign)| {
                 let bounds = self.parts.iter().flat_map(|part| {
                     let flagged =
-                        part[inclusive].as_f64().map(|at| (at, is_true(&part[exclusive])));
-                    flagged.into_iter().chain(part[exclusive].as_f64().map(|at| (at, true)))
+                        number_in(&part[inclusive]).map(|at| (at, is_true(&part[exclusive])));
+                    flagged.into_iter().chain(number_in(&part[exclusive]).map(|at| (at, true)))
                 });
                 bounds.max_by(|a, b| (a.0 * sign).total_cmp(&(b.0 * sign)).then(a.1.cmp(&b.1)))
             },

@@ -16,7 +16,11 @@ pub fn upgrade(operation: &mut Value, files: &Files) {
     });
     let declared = operation["parameters"].take();
     let at = |place: &'static str| list(&declared).iter().filter(move |it| it["in"] == place);
-    operation["parameters"] = list(&declared).iter().map(parameter).collect();
+    operation["parameters"] = list(&declared)
+        .iter()
+        .filter(|it| it["in"] != "body" && it["in"] != "formData")
+        .map(parameter)
+        .collect();
     operation["requestBody"] = match at("body").next() {
         Some(body) => {
             json!({"required": body["required"], "content": content(&consumes, &body["schema"])})

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use serde_json::Value as Json;
 
 use crate::hurl::write::{Assert, JsonPath, Predicate, Probe, Query, Response, Value};
-use crate::openapi::{Direction, Kind, Operation, Outline, Spec};
+use crate::openapi::{self, Direction, Kind, Operation, Outline, Spec};
 
 const MAX_DEPTH: usize = 3;
 /// Past this many asserts, nested objects are no longer looked into.
@@ -15,16 +15,23 @@ const MAX_ENUM_VALUES: usize = 12;
 
 pub fn success(spec: &Spec, operation: &Operation) -> Response {
     let Some(documented) = operation.success() else { return status_within(200..=299) };
+    // A `POST` that documents both says 200 if the thing existed, which a test cannot know.
+    let created = operation
+        .response_to(201)
+        .filter(|_| operation.method == "POST" && operation.documents(201));
     let mut response = match documented.code() {
+        Some(200) if created.is_some() => status_within(200..=201),
         Some(code) => status_within(code..=code),
         None if documented.status == "3XX" => status_within(300..=399),
         None => status_within(200..=299),
     };
+    let schema_of = |it: &openapi::Response| it.json().map(|media| media.schema.clone());
     // Beside other responses, the default one describes errors.
     let is_for_errors = documented.status == "DEFAULT" && operation.responses.len() > 1;
     if operation.method == "HEAD"
         || matches!(response.status, Some(..200 | 204 | 304))
         || is_for_errors
+        || created.is_some_and(|it| schema_of(it) != schema_of(documented))
     {
         return response;
     }

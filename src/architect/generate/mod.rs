@@ -53,6 +53,11 @@ impl<'a> Suite<'a> {
     pub fn of(spec: &'a Spec, tags: &'a [String]) -> Self {
         let (creators, variables) = (Creators::of(spec), Variables::of(spec));
         let mut context = Context { spec, creators, variables, tags, warnings: IndexSet::new() };
+        let operations = || spec.operations.iter();
+        if operations().all(|it| it.security.is_empty()) && operations().any(|it| it.documents(401))
+        {
+            context.warnings.insert("the spec documents 401 but gives no operation `security`, so the tests send no credentials".into());
+        }
         let (mut tests, mut slugs) = (Vec::new(), HashSet::new());
         for operation in &spec.operations {
             let slug =

@@ -154,4 +154,9 @@ fn the_auditor_fails_on_an_error_and_its_words_stay_text() {
         String::from_utf8_lossy(&server.requests()[0].body).contains("[createOrder] is uncovered")
     );
     ask(&project, "audit --focus auditor").fails().says("Thin.").never_says("# <img");
+
+    let mut hollow = finding;
+    hollow["detail"] = "".into();
+    let (project, _server) = answered(json!({"summary": "", "findings": [hollow]}));
+    ask(&project, "audit --focus auditor").fails().says("empty finding");
 }

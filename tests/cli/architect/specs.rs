@@ -84,7 +84,7 @@ fn a_discriminator_names_the_branch_even_if_that_extends_its_parent() {
 fn values_keep_to_formats_patterns_and_bounds() {
     let body = body_for(json!({"A": requiring(json!({
         "day": {"type": "string", "format": "date", "example": "31/01/2020"},
-        "code": {"type": "string", "pattern": r"^(?!0)[A-Z]{2}-\d+$", "minLength": 6},
+        "code": {"type": "string", "pattern": r"^(?!0)[A-Z]{2}-\d+$", "minLength": "6"},
         "step": {"type": "integer", "exclusiveMinimum": 10, "multipleOf": 5},
         "share": {"type": "number", "minimum": 0, "exclusiveMinimum": true, "exclusiveMaximum": 1},
         "set": {"type": "array", "minItems": 2, "uniqueItems": true, "items": {"enum": ["a", "b"]}},
@@ -103,11 +103,11 @@ fn an_example_is_mended_where_it_has_drifted() {
         "required": ["size"],
         "properties": {
             "id": {"readOnly": true}, "size": {"type": "integer"}, "zip": {"type": "string"},
-            "color": {"enum": ["red"]},
+            "color": {"enum": ["red"]}, "count": {"type": "integer"},
         },
-        "example": {"id": 7, "zip": 10115, "color": "mauve"},
+        "example": {"id": 7, "zip": 10115, "count": 2.0, "color": "mauve"},
     });
-    assert_eq!(body_for(json!({"A": schema})), json!({"zip": "10115", "size": 1}));
+    assert_eq!(body_for(json!({"A": schema})), json!({"zip": "10115", "count": 2, "size": 1}));
 }
 
 #[test]
@@ -161,7 +161,8 @@ definitions: {Pet: {required: [age], properties: {age: {type: integer}}}}
 paths:
   /a: {post: {security: [key: []], parameters: [{in: body, name: b, schema: {$ref: '#/definitions/Pet'}}]}}
   /b: {post: {parameters: [{in: formData, name: n, type: array, minItems: 2, items: {type: integer}, required: true}]}}
-  /c: {post: {parameters: [{in: formData, name: photo, type: file, required: true}]}}",
+  /c: {post: {parameters: [{in: formData, name: photo, type: file, required: true}]}}
+  /d: {put: {parameters: [{in: body, name: b, schema: {type: string}}, {in: header, name: Content-type, enum: [text/csv]}]}}",
     );
     let mut sent = sent_by(&project, Value::Null);
     sent.sort_by_key(|request| request.target.clone());
@@ -173,6 +174,7 @@ paths:
     );
     assert_eq!(bodies[1], "n=1%2C1");
     assert!(bodies[2].contains(r#"name="photo"; filename="upload.txt""#));
+    assert_eq!(sent[3].header("content-type"), Some("text/csv"));
 }
 
 #[test]
@@ -217,6 +219,16 @@ paths:
 }
 
 #[test]
+fn a_post_may_answer_either_documented_success_and_undeclared_security_is_named() {
+    let project = operation(json!({"responses": {"200": {}, "201": {}, "401": {}}}), json!({}));
+    project.run("architect build --new").succeeds().says("send no credentials");
+    for (status, code) in [(200, 0), (201, 0), (202, 1)] {
+        run_generated(&project, &Origin::start(move |_| Reply::status(status)), "generated")
+            .exits(code);
+    }
+}
+
+#[test]
 fn what_cannot_be_generated_is_named() {
     let project = with_spec(
         "openapi: 3.1.0
@@ -224,13 +236,14 @@ webhooks: {shipped: {}}
 components: {securitySchemes: {cert: {type: mutualTLS}}}
 paths:
   /: {get: {security: [cert: []], responses: {200: {}, 401: {}}}}
-  /a: {get: {operationId: getA}, put: {operationId: getA}, post: {operationId: get_a}}
+  /a: {get: {operationId: getA, parameters: [{name: lost, in: nowhere}]}, put: {operationId: getA}, post: {operationId: get_a}}
   /b: {post: {requestBody: {$ref: 'https://shop.test/body.yaml'}}, put: {requestBody: {$ref: '#/nothing'}}}",
     );
     let outcome = project.run("architect build --new").succeeds();
     outcome
         .says("`cert` (mutualTLS)")
         .says("shipped")
+        .says("`lost`")
         .says("`getA` is used twice")
         .says("never fetched")
         .says("#/nothing");
