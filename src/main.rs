@@ -16,6 +16,7 @@ mod project;
 mod report;
 mod run;
 mod setup;
+mod stories;
 mod terminal;
 mod traffic;
 

@@ -1,18 +1,33 @@
 //! The versioned files that other tools read: their types, one loader and one JSON writer.
 
+macro_rules! display_as_serialized {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
 pub mod agent;
+pub mod agent_bundle;
+pub mod delta;
 pub mod doctor;
 pub mod drift;
 pub mod events;
+pub mod evidence;
 pub mod failure;
 pub mod html;
 pub mod junit;
 pub mod openapi;
 pub mod pack;
 pub mod plan;
+pub mod policy;
 pub mod run;
 #[cfg(test)]
 pub mod schemas;
+pub mod traceability;
 pub mod traffic;
 
 use std::path::Path;
@@ -20,12 +35,13 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::Project;
 
 /// Room for 100,000 failed tests.
-const MAX_BYTES: u64 = 256 << 20;
+pub const MAX_BYTES: u64 = 256 << 20;
 
 /// A JSON payload with a `schema_version`, which [`to_json`] adds and [`load`] checks.
 ///
@@ -82,11 +98,6 @@ pub fn load_if_present<T: Artifact + DeserializeOwned>(
     project: &Project,
     path: impl AsRef<Path>,
 ) -> Result<Option<T>> {
-    #[derive(Deserialize)]
-    struct Heading {
-        schema_version: Option<String>,
-    }
-
     let Some(bytes) = project.read_bytes(&path, MAX_BYTES)? else { return Ok(None) };
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let refuse = |problem: String| {
@@ -94,12 +105,26 @@ pub fn load_if_present<T: Artifact + DeserializeOwned>(
             format!("{} is not a valid {}: {problem}", project.display(path.as_ref()), T::VERSION);
         Diagnostic::new(cause, format!("check the path, or write it again with `{}`", T::MADE_BY))
     };
-    let heading: Heading =
-        serde_json::from_str(&text).map_err(|error| refuse(error.to_string()))?;
-    if let Some(version) = heading.schema_version.filter(|version| version != T::VERSION) {
+    let stated = version_of(&text).map_err(|error| refuse(error.to_string()))?;
+    if let Some(version) = stated.filter(|version| version != T::VERSION) {
         return Err(refuse(format!("its schema_version is {version}")));
     }
     serde_json::from_str(&text).map(Some).map_err(|error| refuse(error.to_string()))
+}
+
+/// The `schema_version` of a JSON object.
+pub fn version_of(text: &str) -> serde_json::Result<Option<String>> {
+    #[derive(Deserialize)]
+    struct Heading {
+        schema_version: Option<String>,
+    }
+
+    serde_json::from_str(text).map(|heading: Heading| heading.schema_version)
+}
+
+/// In lower-case hex.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
 }
 
 /// The present time as artifacts spell it.

@@ -1,7 +1,6 @@
 //! `entroping.run-report.v1`: the result of one run.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
@@ -296,16 +295,6 @@ pub struct Fingerprint {
     pub headers: BTreeMap<String, String>,
     /// `PATH:TYPE` for each place in a JSON body. Filled when drift is checked or reported.
     pub body_shape: Vec<String>,
-}
-
-macro_rules! display_as_serialized {
-    ($($name:ty),*) => {$(
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.serialize(f)
-            }
-        }
-    )*};
 }
 
 display_as_serialized!(Status, Enforcement, Safety);

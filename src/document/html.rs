@@ -16,6 +16,10 @@ pub fn render(document: &Document) -> String {
     for block in &document.blocks {
         out += &match block {
             Block::Heading(text) => format!("<h2>{}</h2>\n", escaped(text)),
+            Block::Subheading(text) => format!("<h3>{}</h3>\n", escaped(text)),
+            Block::Code { text, .. } => {
+                format!("<pre><code>{}</code></pre>\n", html_escape::encode_text(text))
+            }
             Block::Paragraph(text) => format!("<p>{}</p>\n", inline(text)),
             Block::List(items) => {
                 let items = items.iter().map(|item| format!("<li>{}</li>\n", inline(item)));

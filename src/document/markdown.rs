@@ -8,6 +8,11 @@ pub fn render(document: &Document) -> String {
         out.push('\n');
         match block {
             Block::Heading(text) => out += &format!("## {}\n", escaped(text)),
+            Block::Subheading(text) => out += &format!("### {}\n", escaped(text)),
+            Block::Code { language, text } => {
+                let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
+                out += &format!("{fence}{language}\n{text}\n{fence}\n");
+            }
             Block::Paragraph(text) => out += &format!("{}\n", line(text)),
             Block::List(items) => out.extend(items.iter().map(|it| format!("- {}\n", line(it)))),
             Block::Table { headers, rows } => {
@@ -66,8 +71,12 @@ fn code(text: &str) -> String {
     if text.is_empty() {
         return text;
     }
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let longest_run = longest_backtick_run(&text);
     let fence = "`".repeat(longest_run + 1);
     let padding = if longest_run > 0 { " " } else { "" };
     format!("{fence}{padding}{text}{padding}{fence}")
+}
+
+fn longest_backtick_run(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }

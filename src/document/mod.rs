@@ -12,8 +12,10 @@ pub struct Document {
 
 enum Block {
     Heading(String),
+    Subheading(String),
     Paragraph(Text),
     List(Vec<Text>),
+    Code { language: &'static str, text: String },
     Table { headers: Vec<String>, rows: Vec<Vec<Text>> },
 }
 
@@ -38,6 +40,15 @@ impl Document {
         self.push(Block::Heading(text.into()))
     }
 
+    pub fn subheading(&mut self, text: impl Into<String>) -> &mut Self {
+        self.push(Block::Subheading(text.into()))
+    }
+
+    pub fn code(&mut self, language: &'static str, text: impl AsRef<str>) -> &mut Self {
+        let lines: Vec<_> = text.as_ref().trim_end().lines().map(one_line).collect();
+        self.push(Block::Code { language, text: lines.join("\n") })
+    }
+
     pub fn paragraph(&mut self, text: impl Into<Text>) -> &mut Self {
         self.push(Block::Paragraph(text.into()))
     }
@@ -59,6 +70,17 @@ impl Document {
         self.push(Block::Table { headers: headers.map(String::from).into(), rows })
     }
 
+    /// A table under its heading, or nothing if it has no rows.
+    pub fn section<const COLUMNS: usize>(
+        &mut self,
+        heading: &str,
+        headers: [&str; COLUMNS],
+        rows: impl IntoIterator<Item = [Text; COLUMNS]>,
+    ) -> &mut Self {
+        let mut rows = rows.into_iter().peekable();
+        if rows.peek().is_none() { self } else { self.heading(heading).table(headers, rows) }
+    }
+
     pub fn to_markdown(&self) -> String {
         markdown::render(self)
     }
@@ -76,6 +98,21 @@ impl Document {
 impl Text {
     pub fn code(text: impl Into<String>) -> Self {
         Self(vec![Span::Code(text.into())])
+    }
+
+    /// Each as code, with commas between.
+    pub fn codes(items: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        items.into_iter().map(Self::code).reduce(|all, item| all + ", " + item).unwrap_or_default()
+    }
+
+    /// A message in which backticks mark code.
+    pub fn prose(message: &str) -> Self {
+        // Two code spans that touch would read as one with a longer fence.
+        if message.contains("``") {
+            return message.into();
+        }
+        let spans = message.split('`').zip([Span::Plain, Span::Code].into_iter().cycle());
+        Self(spans.map(|(text, span)| span(text.into())).collect())
     }
 
     /// A count or a measure.

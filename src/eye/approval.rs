@@ -1,12 +1,11 @@
 //! The manifest under `reports/approvals/` that ties generated files to the records behind them.
 
 use entroping_proxy::{Call, Exchange};
-use sha2::{Digest, Sha256};
 
-use crate::artifact;
 use crate::artifact::traffic::{
     ApprovalManifest, ApprovalSource, ApprovedFile, FileKind, Workflow,
 };
+use crate::artifact::{self, sha256};
 use crate::diagnostic::Result;
 use crate::eye::confidence;
 use crate::project::ChangeSet;
@@ -75,8 +74,4 @@ impl Approval {
         changes.write(&path, artifact::to_json(&manifest));
         path
     }
-}
-
-fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
 }

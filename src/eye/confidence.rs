@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use entroping_proxy::{Call, Doubt};
+use entroping_proxy::{Call, Doubt, Side};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::terminal::count;
@@ -12,29 +12,52 @@ use crate::traffic::filter::exactly;
 
 const ROUTES_SHOWN: usize = 20;
 
+/// A route with records of low confidence.
+pub struct Doubted {
+    pub route: Route,
+    pub records: usize,
+    doubts: BTreeSet<(Side, Doubt)>,
+}
+
+impl Doubted {
+    pub fn reasons(&self) -> String {
+        let reasons = self.doubts.iter().map(|&(side, doubt)| match doubt {
+            Doubt::MalformedBody => format!("the {} body is malformed", side_label(side)),
+            Doubt::OpaqueText => format!("the {} has random-looking text", side_label(side)),
+        });
+        reasons.collect::<Vec<_>>().join("; ")
+    }
+}
+
 /// Refuses with the routes at fault and the filters that leave them out.
 pub fn require_high<'a>(calls: impl IntoIterator<Item = &'a Call>) -> Result<()> {
-    let mut doubted = BTreeMap::<Route, BTreeSet<_>>::new();
-    for call in calls.into_iter().filter(|call| !call.doubts.is_empty()) {
-        doubted.entry(Route::of(call)).or_default().extend(&call.doubts);
-    }
+    let doubted = doubted_routes(calls);
     if doubted.is_empty() {
         return Ok(());
     }
     let routes = count(doubted.len(), "route");
     let mut cause = format!("redaction is of low confidence on {routes}, so nothing was written");
-    let mut filters = BTreeSet::new();
-    for (route, doubts) in doubted.iter().take(ROUTES_SHOWN) {
-        let reasons = doubts.iter().map(|&(side, doubt)| match doubt {
-            Doubt::MalformedBody => format!("the {} body is malformed", side_label(side)),
-            Doubt::OpaqueText => format!("the {} has random-looking text", side_label(side)),
-        });
-        cause += &format!("\n{route}: {}", reasons.collect::<Vec<_>>().join("; "));
-        filters.insert(format!(
-            " --exclude-path '{}'",
-            exactly(&route.template).replace('\'', r"'\''")
-        ));
+    let shown = &doubted[..doubted.len().min(ROUTES_SHOWN)];
+    cause.extend(shown.iter().map(|it| format!("\n{}: {}", it.route, it.reasons())));
+    let filters = exclusions(shown).join(" ");
+    Err(Diagnostic::new(cause, format!("a secret may have been missed there; add {filters}")))
+}
+
+pub fn doubted_routes<'a>(calls: impl IntoIterator<Item = &'a Call>) -> Vec<Doubted> {
+    let mut routes = BTreeMap::<Route, (usize, BTreeSet<_>)>::new();
+    for call in calls.into_iter().filter(|call| !call.doubts.is_empty()) {
+        let (records, doubts) = routes.entry(Route::of(call)).or_default();
+        *records += 1;
+        doubts.extend(&call.doubts);
     }
-    let filters: String = filters.into_iter().collect();
-    Err(Diagnostic::new(cause, format!("a secret may have been missed there; add{filters}")))
+    routes
+        .into_iter()
+        .map(|(route, (records, doubts))| Doubted { route, records, doubts })
+        .collect()
+}
+
+/// The flags that leave these routes out, quoted for a shell.
+pub fn exclusions(doubted: &[Doubted]) -> Vec<String> {
+    let paths = BTreeSet::from_iter(doubted.iter().map(|it| exactly(&it.route.template)));
+    paths.iter().map(|path| format!("--exclude-path '{}'", path.replace('\'', r"'\''"))).collect()
 }

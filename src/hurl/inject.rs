@@ -121,6 +121,14 @@ impl Injected {
         copy
     }
 
+    /// The first run of added lines, and how many of the user's come before it.
+    pub fn first_addition(&self) -> (usize, impl Iterator<Item = &str>) {
+        let is_users = |origin: &&Origin| matches!(origin, Origin::User { .. });
+        let before = self.origins.iter().take_while(is_users).count();
+        let added = self.origins[before..].iter().take_while(|it| !is_users(it)).count();
+        (before, self.text.lines().skip(before).take(added))
+    }
+
     pub fn origin(&self, line: usize) -> Option<Origin> {
         self.origins.get(line.checked_sub(1)?).copied()
     }

@@ -16,6 +16,8 @@ pub struct Metadata {
     pub safety: Option<(Safety, &'static str)>,
     /// Every key but `tags`.
     pub values: BTreeMap<String, String>,
+    /// Where each key is first set.
+    pub lines: BTreeMap<String, usize>,
 }
 
 impl Metadata {
@@ -65,6 +67,7 @@ impl Metadata {
             metadata
                 .add(key, value)
                 .map_err(|fix| refuse(format!("`{key}` has an invalid value"), fix))?;
+            metadata.lines.entry(key.into()).or_insert(*line);
             if key == "tags" {
                 tagged_safety = safety_among(&metadata.tags)
                     .map_err(|fix| refuse("two tags give different safety levels".into(), fix));

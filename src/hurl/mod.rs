@@ -3,7 +3,9 @@
 mod assertion;
 mod execute;
 mod inject;
+mod mask;
 mod metadata;
+mod repro;
 mod syntax;
 mod test_file;
 mod variables;
@@ -12,7 +14,9 @@ pub mod write;
 
 pub use assertion::Assertion;
 pub use execute::{GateCheck, Job, Outcome, Runner};
+pub use mask::Mask;
 pub use metadata::Metadata;
+pub use repro::{Need, Repro};
 pub use test_file::{Request, TESTS_DIRECTORY, TestFile, discover};
 pub use variables::Variables;
 pub use version::{Installation, Version};

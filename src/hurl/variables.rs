@@ -63,6 +63,15 @@ impl Variables {
             .collect()
     }
 
+    /// Such as `007`, which Hurl sends as written only if it comes in quotes.
+    pub(super) fn is_text_that_looks_typed(&self, name: &str) -> bool {
+        let looks_typed =
+            |text: &str| text.parse::<f64>().is_ok() || ["true", "false", "null"].contains(&text);
+        self.spelled_for_hurl().any(|(found, spelled)| {
+            found == name && spelled.starts_with('"') && looks_typed(spelled.trim_matches('"'))
+        })
+    }
+
     /// Hurl infers types, and would send `007` as `7`. Quotes keep a value's text; they are left
     /// off where the inferred value prints the same, so that `status == {{code}}` works.
     pub(super) fn spelled_for_hurl(&self) -> impl Iterator<Item = (&str, String)> {

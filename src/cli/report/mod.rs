@@ -1,4 +1,11 @@
+mod evidence;
+mod policy;
+mod review;
+
 use std::process::ExitCode;
+
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::artifact::drift::{BASELINE_PATH, CANDIDATE_PATH};
 use crate::diagnostic::Result;
@@ -17,6 +24,12 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Report {
+    #[command(flatten)]
+    Policy(policy::Report),
+    #[command(flatten)]
+    Review(review::Report),
+    #[command(flatten)]
+    Evidence(evidence::Report),
     /// Count what each session recorded, in reports/capture-summary.*
     #[command(after_help = "Example:\n  entroping report capture-summary --output json")]
     CaptureSummary {
@@ -49,11 +62,20 @@ enum Report {
 struct Output {
     /// The report's format
     #[arg(long = "output", value_name = "FORMAT", default_value = "md", ignore_case = true)]
+    #[arg(value_parser = formats(&[Format::Md, Format::Json]))]
     format: Format,
+}
+
+fn formats(offered: &[Format]) -> impl TypedValueParser<Value = Format> {
+    let names = PossibleValuesParser::new(offered.iter().map(|format| format.extension()));
+    names.try_map(|name| Format::from_str(&name, true))
 }
 
 pub fn run(project: &Project, args: Args) -> Result<ExitCode> {
     let failed = match args.report {
+        Report::Policy(report) => policy::run(project, report)?,
+        Report::Review(report) => review::run(project, report)?,
+        Report::Evidence(report) => evidence::run(project, report)?,
         Report::CaptureSummary { output, fail_on_unredacted } => {
             let report = capture_summary::build(&Store::open(project)?)?;
             emit(project, &report, output.format, Destination::Reports("capture-summary"))?;

@@ -1,0 +1,188 @@
+//! One list of findings, from JUnit, drift and traceability, and its three renderings.
+
+pub mod annotations;
+mod junit;
+pub mod review;
+pub mod sarif;
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use super::traceability;
+use crate::artifact::drift::{DriftFinding, DriftReport, Severity};
+use crate::artifact::failure::Failure;
+use crate::artifact::run::TestRow;
+use crate::artifact::traceability::{TraceFinding, TraceKind};
+use crate::artifact::{self, Artifact};
+use crate::diagnostic::Result;
+use crate::hurl::Mask;
+use crate::project::Project;
+
+/// Hurl's whole output, in a report of the Python version, may be 64 KiB.
+const MESSAGE_CHARACTERS: usize = 2000;
+
+pub struct Sources {
+    pub junit: String,
+    pub drift: String,
+    pub traceability: bool,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    /// Errors first.
+    pub list: Vec<Finding>,
+    /// Each file that was looked for.
+    pub inputs: Vec<Input>,
+}
+
+pub struct Input {
+    pub path: String,
+    pub made_by: &'static str,
+    pub is_present: bool,
+}
+
+pub struct Finding {
+    rule: Rule,
+    severity: Severity,
+    /// A file of the project. A finding about the whole run has none.
+    path: Option<String>,
+    line: usize,
+    message: String,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Rule {
+    HurlFailure,
+    JunitError,
+    Drift(String),
+    Traceability(String),
+}
+
+impl Rule {
+    fn id(&self) -> String {
+        match self {
+            Self::HurlFailure => "entroping.hurl.failure".into(),
+            Self::JunitError => "entroping.junit.error".into(),
+            Self::Drift(kind) => format!("entroping.drift.{kind}"),
+            Self::Traceability(kind) => format!("entroping.traceability.{kind}"),
+        }
+    }
+
+    fn title(&self) -> String {
+        match self {
+            Self::HurlFailure => "Entroping Hurl failure".into(),
+            Self::JunitError => "Entroping JUnit error".into(),
+            Self::Drift(kind) => format!("Entroping drift: {kind}"),
+            Self::Traceability(kind) => format!("Entroping traceability: {kind}"),
+        }
+    }
+}
+
+impl Findings {
+    /// `rows` add the failed tests that the JUnit file lacks.
+    pub fn load(
+        project: &Project,
+        sources: &Sources,
+        rows: &[TestRow],
+        mask: &mut Mask,
+    ) -> Result<Self> {
+        let junit = junit::load(project, &sources.junit, mask)?;
+        let drift: Option<DriftReport> = artifact::load_if_present(project, &sources.drift)?;
+        let inputs = vec![
+            Input {
+                path: sources.junit.clone(),
+                made_by: junit::MADE_BY,
+                is_present: junit.is_some(),
+            },
+            Input {
+                path: sources.drift.clone(),
+                made_by: DriftReport::MADE_BY,
+                is_present: drift.is_some(),
+            },
+        ];
+        let mut list = junit.unwrap_or_default();
+        let known: HashSet<_> = list.iter().filter_map(|it| it.path.clone()).collect();
+        for row in rows.iter().filter(|row| !row.passed() && !known.contains(&row.path)) {
+            let status = row.status.to_string();
+            list.extend(of_test(&Rule::HurlFailure, &row.path, &status, &mask.text(&row.stderr)));
+        }
+        list.extend(
+            drift.into_iter().flat_map(|it| it.findings).map(|it| of_drift(project, it, mask)),
+        );
+        if sources.traceability {
+            list.extend(traceability::load(project, mask)?.findings.into_iter().map(of_trace));
+        }
+        for finding in &mut list {
+            let inside = finding.path.take().and_then(|path| project.writable(path).ok());
+            finding.path = inside.map(|path| project.display(&path)).filter(|it| !it.is_empty());
+        }
+        list.sort_by_key(|finding| Reverse(finding.severity as u8));
+        Ok(Self { list, inputs })
+    }
+}
+
+/// One for each error in a test's `output`, or one for all of it if it has another layout.
+fn of_test(rule: &Rule, path: &str, status: &str, output: &str) -> Vec<Finding> {
+    let finding = |line, message: String| Finding {
+        rule: rule.clone(),
+        severity: Severity::Error,
+        path: Some(path.into()),
+        line,
+        message: message.trim().chars().take(MESSAGE_CHARACTERS).collect(),
+    };
+    let errors = Failure::parse_all(output).into_iter().filter(|failure| !failure.is_warning);
+    let mut findings = Vec::from_iter(errors.map(|failure| {
+        let fields = failure.fields().into_iter().map(|(label, it)| format!("\n{label}: {it}"));
+        finding(failure.line, failure.title.clone() + &fields.collect::<String>())
+    }));
+    if findings.is_empty() {
+        findings.push(finding(1, format!("{status}\n{}", output.trim())));
+    }
+    findings
+}
+
+fn of_drift(project: &Project, drift: DriftFinding, mask: &mut Mask) -> Finding {
+    let line = drifted_line(project, &drift).unwrap_or(1);
+    let is_route = drift.path.starts_with("dependency:");
+    let message =
+        if is_route { format!("{} ({})", drift.message, drift.path) } else { drift.message };
+    Finding {
+        rule: Rule::Drift(drift.kind),
+        severity: drift.severity,
+        path: Some(drift.path).filter(|path| !is_route && path != "*"),
+        line,
+        message: mask.text(&message),
+    }
+}
+
+/// A finding about a response is about the file's last request, unless it names another.
+fn drifted_line(project: &Project, drift: &DriftFinding) -> Option<usize> {
+    let path = Some(&drift.path).filter(|_| drift.kind.starts_with("response_"))?;
+    let file = super::test_file(project, path)?;
+    let request = match drift.message.strip_prefix("request ") {
+        Some(rest) => {
+            file.requests.get(rest.split(':').next()?.parse::<usize>().ok()?.checked_sub(1)?)
+        }
+        None => file.requests.last(),
+    };
+    Some(request?.line)
+}
+
+fn of_trace(trace: TraceFinding) -> Finding {
+    let is_error = trace.kind == TraceKind::MissingStoryId;
+    Finding {
+        rule: Rule::Traceability(trace.kind.to_string()),
+        severity: if is_error { Severity::Error } else { Severity::Warning },
+        path: trace.test_path.or(trace.story_path),
+        line: trace.line.unwrap_or(1),
+        message: trace.message,
+    }
+}
+
+fn level(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Info => "notice",
+    }
+}
