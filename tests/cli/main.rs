@@ -9,6 +9,7 @@ mod map;
 mod map_openapi;
 mod mock;
 mod policy;
+mod report;
 mod run;
 mod setup;
 #[path = "../shop/mod.rs"]

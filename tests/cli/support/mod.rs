@@ -1,6 +1,7 @@
 mod fixture;
 pub mod har;
 mod origin;
+pub mod schemas;
 mod watch;
 pub mod wiremock;
 
