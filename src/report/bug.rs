@@ -32,7 +32,7 @@ pub fn document(run: &FailedRun, mask: &mut Mask) -> Document {
             None => drop(
                 document.paragraph("The test file is gone or unreadable, so there is no command."),
             ),
-            Some(file) => reproduce(&mut document, run, file, &failures, mask),
+            Some(file) => reproduce(&mut document, run, row, file, &failures, mask),
         }
     }
     let rest = run.failed().skip(TESTS_DETAILED);
@@ -78,6 +78,7 @@ fn describe(document: &mut Document, row: &TestRow, failures: &[Failure]) {
 fn reproduce(
     document: &mut Document,
     run: &FailedRun,
+    row: &TestRow,
     file: &TestFile,
     failures: &[Failure],
     mask: &mut Mask,
@@ -91,7 +92,10 @@ fn reproduce(
     let gates = at_first.filter(|failure| failure.gate.is_some());
     let gates: Vec<_> =
         gates.filter_map(|it| Assertion::parse(it.assert.as_ref()?, true).ok()).collect();
-    let repro = Repro::new(file, request, &gates, &run.variables, mask);
+    let mut repro = Repro::new(file, request, &gates, &run.variables, mask);
+    if row.status == Status::Timeout && row.timeout_ms > 0 {
+        repro.hurl += &format!(" \\\n  --max-time {}ms", row.timeout_ms);
+    }
 
     document.subheading("Reproduce");
     if !repro.needs.is_empty() {
@@ -123,8 +127,8 @@ fn reproduce(
         return;
     };
     document.paragraph(match request {
-        0 => "With curl:".into(),
-        _ => format!("With curl, after Hurl has sent the {} before it:", count(request, "request")),
+        0 => "With curl:",
+        _ => "With curl, after Hurl has sent the requests that lead up to it:",
     });
     document.code("sh", curl);
 }

@@ -172,8 +172,8 @@ impl Curl<'_, '_> {
                     (values.text(text), "")
                 }
                 MultilineStringKind::GraphQl(query) => {
-                    let mut word =
-                        Word::from("{\"query\":") + json_string(values.text(&query.value));
+                    let mut word = Word::from("{\"query\":")
+                        + json_string(values.text(&query.value).trim_end());
                     if let Some(variables) = &query.variables {
                         word = word + ",\"variables\":" + values.json("", line, &variables.value);
                     }

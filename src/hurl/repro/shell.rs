@@ -24,6 +24,13 @@ impl Word {
         &self.0
     }
 
+    pub fn trim_end(mut self) -> Self {
+        if let Some(Piece::Text(text)) = self.0.last_mut() {
+            text.truncate(text.trim_end().len());
+        }
+        self
+    }
+
     /// With `change` applied to its text, and not to its expansions.
     pub fn map_text(self, change: impl Fn(&str) -> String) -> Self {
         let pieces = self.0.into_iter().map(|piece| match piece {

@@ -1,12 +1,14 @@
 //! A request's templates as shell words, with a variable in place of each secret.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
 
 use hurl_core::ast::{
     Entry, ExprKind, Function, JsonValue, OptionKind, Placeholder, Template, TemplateElement,
     VariableValue,
 };
 use hurl_core::types::ToSource;
+use regex::Regex;
 
 use super::shell::{Piece, Word, variable_name};
 use crate::hurl::mask::{MASK, Mask};
@@ -15,6 +17,10 @@ const NEW_UUID: &str = "uuidgen 2>/dev/null || cat /proc/sys/kernel/random/uuid"
 const NEW_DATE: &str = "date -u +%Y-%m-%dT%H:%M:%SZ";
 /// Options that each repeat the one before would otherwise double a word's size without end.
 const MAX_OPTION_PIECES: usize = 64;
+
+/// What stands around a variable and is no secret under any name: `Bearer `, `; sid=` or `:`.
+static FRAME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^\W*([A-Za-z]+ |[\w.-]+=)?$").unwrap());
 
 pub struct Values<'a> {
     mask: &'a mut Mask,
@@ -61,9 +67,11 @@ impl<'a> Values<'a> {
     /// The value of a header or field called `name`.
     pub fn named(&mut self, name: &str, template: &Template) -> Word {
         let line = template.source_info.start.line;
-        // `Bearer ` before a variable is no secret, though the same text alone would be.
-        let name = if template.elements.len() == 1 { name } else { "" };
+        let has_variable = template.elements.len() > 1;
         template.elements.iter().fold(Word::default(), |word, element| match element {
+            TemplateElement::String { value, .. } if has_variable && FRAME.is_match(value) => {
+                word + self.literal("", value, line)
+            }
             TemplateElement::String { value, .. } => word + self.literal(name, value, line),
             TemplateElement::Placeholder(placeholder) => word + self.placeholder(placeholder),
         })

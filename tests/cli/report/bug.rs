@@ -174,6 +174,16 @@ fn secrets_written_into_any_part_of_a_request_become_variables() {
 }
 
 #[test]
+fn the_hurl_command_of_a_timeout_has_its_limit() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let origin = failing_origin();
+    let project = project(&origin)
+        .file("qanstitution.yaml", "project: shop\nsettings: {timeout: 200}\n")
+        .file("tests/a.hurl", format!("GET http://{}/\n", silent.local_addr().unwrap()));
+    shell(&project, &origin, &report(&project).1[0], &[]).exits(3).says("timed out");
+}
+
+#[test]
 fn a_blocked_request_gets_no_command_that_would_send_it() {
     let project = project(&failing_origin()).file("tests/a.hurl", "DELETE {{base_url}}/all\n");
     project.write("envs/prod.env", project.read("envs/local.env"));

@@ -1,3 +1,5 @@
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -49,7 +51,10 @@ fn a_bundle_holds_this_runs_evidence_and_nothing_stale() {
 #[test]
 fn an_edited_or_removed_line_of_the_audit_chain_is_reported() {
     let project = Fixture::new().file("reports/junit.xml", "<testsuite/>");
-    let children = [(); 3].map(|()| project.command("report artifact-manifest").spawn().unwrap());
+    let children = [(); 3].map(|()| {
+        let mut command = project.command("report artifact-manifest");
+        command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    });
     assert!(children.into_iter().all(|mut child| child.wait().unwrap().success()));
     let manifest = project.json("reports/artifact-manifest.json");
     assert_checksums(&project, ".", &manifest);

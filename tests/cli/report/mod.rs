@@ -1,5 +1,7 @@
 mod bug;
+mod contracts;
 mod evidence;
+mod guide;
 mod hostile;
 mod policy;
 mod python;
