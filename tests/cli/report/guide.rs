@@ -82,7 +82,8 @@ fn rescue(walk: &mut Walk) {
         "project: c\nimports: [./policy-packs/base/main.yaml]",
     );
     walk.step("report policy --output json", 0);
-    walk.copy("reports/effective-policy.json", "reports/base-effective-policy.json");
+    let base = walk.project.read("reports/effective-policy.json");
+    walk.project.write("reports/base-effective-policy.json", base);
     for command in [
         "freeze --name checkout_flow --golden --dry-run --include-method POST --include-path /login",
         "report redaction --output md",
@@ -148,7 +149,10 @@ fn hand_off(walk: &mut Walk, payments: &Server) {
     walk.step("run --env local --dry-run --report json", 0);
     walk.step(&format!("{run} --fail-fast"), 0);
     walk.step("report promote-drift-baseline", 0);
-    walk.copy("reports/run-latest.json", "reports/run-base.json");
+    let mut base = walk.project.json("reports/run-latest.json");
+    // So that the delta has a latency to list, however fast both runs are.
+    base["tests"][0]["duration_ms"] = 60_000.into();
+    walk.project.write("reports/run-base.json", base.to_string());
 
     let regressed = Server::start(Shop::new(&payments.url, true), None);
     walk.point_at(&regressed);
@@ -226,9 +230,5 @@ impl Walk {
             Shop::PASSWORD
         );
         self.project.write("envs/local.env", format!("base_url={}\n{secrets}\n", shop.url));
-    }
-
-    fn copy(&self, from: &str, to: &str) {
-        self.project.write(to, self.project.read(from));
     }
 }
