@@ -92,6 +92,7 @@ pub fn diff(base: Option<&Spec>, spec: &Spec, reference: &str, tests: &[TestFile
     BreakingDiff { status, base_ref: Some(reference.into()), summary, findings }
 }
 
+type Labels = fn(&Operation) -> BTreeSet<String>;
 type Revision<'a> = (&'a Spec, &'a Operation);
 
 fn compare(old: Revision<'_>, new: Revision<'_>) -> Vec<Hit> {
@@ -103,7 +104,7 @@ fn compare(old: Revision<'_>, new: Revision<'_>) -> Vec<Hit> {
     if route_shape(&path(old)) != route_shape(&path(new)) {
         hits.push((PATH, format!("{}->{}", path(old), path(new))));
     }
-    let sets: [(_, fn(&Operation) -> BTreeSet<String>); 3] = [
+    let sets: [(_, Labels); 3] = [
         (STATUS, |it| {
             it.responses.iter().map(|it| it.status.replace("DEFAULT", "default")).collect()
         }),

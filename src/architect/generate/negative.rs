@@ -35,6 +35,8 @@ struct Mutation {
     what: &'static str,
 }
 
+type Mutator = fn(&Field<'_>) -> Vec<Mutation>;
+
 pub fn tests<'a>(context: &mut Context<'a>, operation: &'a Operation, slug: &str) -> Vec<Test<'a>> {
     let mut tests = auth(context, operation, slug);
     tests.extend(validation(context, operation, slug).into_iter().flatten());
@@ -95,7 +97,7 @@ fn validation<'a>(
     let schema = spec.schema(&media.schema);
     let is_invalid = |mutation: &Mutation| !schema.accepts(&mutation.applied_to(&sample));
     let all = Mutation::with_optional_fields(&schema.taken_by(&sample), fields);
-    let kinds: [(_, fn(&Field<'_>) -> Vec<Mutation>); 3] = [
+    let kinds: [(_, Mutator); 3] = [
         ("schema-violations", violations),
         ("boundary-values", beyond_bounds),
         ("sqli-like-strings", sql_like),

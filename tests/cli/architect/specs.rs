@@ -156,11 +156,11 @@ fn swagger_2_has_a_base_path_bodies_forms_and_files() {
     let project = with_spec(
         "swagger: 2.0
 basePath: /v2/
-securityDefinitions: {key: {type: apiKey, in: query, name: k}}
+securityDefinitions: {login: {type: basic}, key: {type: apiKey, in: query, name: k}}
 definitions: {Pet: {required: [age], properties: {age: {type: integer}}}}
 paths:
   /a: {post: {security: [key: []], parameters: [{in: body, name: b, schema: {$ref: '#/definitions/Pet'}}]}}
-  /b: {post: {parameters: [{in: formData, name: n, type: array, minItems: 2, items: {type: integer}, required: true}]}}
+  /b: {post: {security: [login: []], parameters: [{in: formData, name: n, type: array, minItems: 2, items: {type: integer}, required: true}]}}
   /c: {post: {parameters: [{in: formData, name: photo, type: file, required: true}]}}
   /d: {put: {parameters: [{in: body, name: b, schema: {type: string}}, {in: header, name: Content-type, enum: [text/csv]}]}}",
     );
@@ -173,6 +173,8 @@ paths:
         ("/v2/a?k=replace-me", "{\n  \"age\": 1\n}")
     );
     assert_eq!(bodies[1], "n=1%2C1");
+    let encoded_login = "Basic cmVwbGFjZS1tZTpyZXBsYWNlLW1l";
+    assert_eq!(sent[1].header("authorization"), Some(encoded_login));
     assert!(bodies[2].contains(r#"name="photo"; filename="upload.txt""#));
     assert_eq!(sent[3].header("content-type"), Some("text/csv"));
 }
