@@ -16,9 +16,11 @@ pub struct Verification {
     runner: Runner,
     /// The test, with each value assert followed by its looser form.
     trial: TestFile,
-    /// By line, each assert's check, and whether it has a looser form on the next line.
-    asserts: BTreeMap<usize, (CheckId, bool)>,
+    asserts: Asserts,
 }
+
+/// By line, each assert's check, and whether it has a looser form on the next line.
+type Asserts = BTreeMap<usize, (CheckId, bool)>;
 
 #[derive(Default)]
 pub struct Verdict {
@@ -80,7 +82,7 @@ impl Verification {
     }
 }
 
-fn trial(test: &Test<'_>) -> Result<(TestFile, BTreeMap<usize, (CheckId, bool)>)> {
+fn trial(test: &Test<'_>) -> Result<(TestFile, Asserts)> {
     let (mut file, mut asserts) = (File::default(), BTreeMap::new());
     let mut lines = 0;
     for (index, draft) in test.drafts().enumerate() {

@@ -22,7 +22,7 @@ use entroping_proxy::Placeholder;
 
 use self::capture::Captures;
 use self::reader::Reader;
-use self::sources::{Footing, Nature, Source, Sources, link_key};
+use self::sources::{Footing, Source, Sources, link_key};
 use super::evidence::Evidence;
 use super::flow::{Flow, Step};
 use super::parts::{Key, decoded, key, recorded, secrets, walk};
@@ -142,7 +142,11 @@ impl<'a> Chain<'a> {
             found.extend(origins.next());
         }
         let (clock_us, mut from) = (self.step().clock_us(), 0);
-        for part in found.iter().map(|(part, _)| part.clone()).chain([text.len()..text.len()]) {
+        for part in found
+            .iter()
+            .map(|(part, _)| part.clone())
+            .chain(std::iter::once(text.len()..text.len()))
+        {
             let literal = &text[from..part.start];
             if !literal.is_empty() {
                 let literal = if spelling == Spelling::Percent {
