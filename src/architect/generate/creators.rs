@@ -1,5 +1,6 @@
 //! Which operation makes the thing that an id stands for, and which one removes it.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use heck::ToSnakeCase;
@@ -43,6 +44,8 @@ pub struct Creators<'a> {
     linked: HashMap<(&'a str, &'a str), Creator<'a>>,
     /// By the creator's id: the `DELETE`s that undo it.
     removers: HashMap<&'a str, Vec<(IdSource, &'a Operation)>>,
+    /// By the creator's id, the parameter and the noun. Every test of a collection asks again.
+    id_sources: RefCell<HashMap<[String; 3], Option<IdSource>>>,
 }
 
 impl PartialEq for Creator<'_> {
@@ -53,8 +56,8 @@ impl PartialEq for Creator<'_> {
 
 impl<'a> Creators<'a> {
     pub fn of(spec: &'a Spec) -> Self {
-        let (by_route, by_noun, nouns, linked, removers) = Default::default();
-        let mut all = Self { spec, by_route, by_noun, nouns, linked, removers };
+        let (by_route, by_noun, nouns, linked, removers, id_sources) = Default::default();
+        let mut all = Self { spec, by_route, by_noun, nouns, linked, removers, id_sources };
         for operation in &spec.operations {
             let shape = route_shape(&operation.path);
             all.nouns.extend(shape.split('/').map(noun));
@@ -128,6 +131,17 @@ impl<'a> Creators<'a> {
     }
 
     fn id_source(&self, operation: &'a Operation, parameter: &str, noun: &str) -> Option<IdSource> {
+        let key = [&operation.id, parameter, noun].map(String::from);
+        let find = || self.find_id_source(operation, parameter, noun);
+        self.id_sources.borrow_mut().entry(key).or_insert_with(find).clone()
+    }
+
+    fn find_id_source(
+        &self,
+        operation: &'a Operation,
+        parameter: &str,
+        noun: &str,
+    ) -> Option<IdSource> {
         let name = parameter.to_snake_case();
         let last_word = name.rsplit('_').next().unwrap_or_default();
         let is_id = ID_WORDS.contains(&last_word) || name == noun || name.starts_with("id_");

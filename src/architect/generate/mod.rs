@@ -12,10 +12,11 @@ mod negative;
 mod scenario;
 mod variables;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexSet;
 
+use self::call::Payload;
 use self::creators::Creators;
 pub use self::files::{ENV_EXAMPLE, Plan};
 pub use self::negative::AUTH_CATEGORY;
@@ -44,6 +45,8 @@ pub struct Test<'a> {
 struct Context<'a> {
     spec: &'a Spec,
     creators: Creators<'a>,
+    /// By operation id.
+    payloads: HashMap<&'a str, Option<Payload<'a>>>,
     variables: Variables,
     tags: &'a [String],
     warnings: IndexSet<String>,
@@ -52,7 +55,8 @@ struct Context<'a> {
 impl<'a> Suite<'a> {
     pub fn of(spec: &'a Spec, tags: &'a [String]) -> Self {
         let (creators, variables) = (Creators::of(spec), Variables::of(spec));
-        let mut context = Context { spec, creators, variables, tags, warnings: IndexSet::new() };
+        let (payloads, warnings) = Default::default();
+        let mut context = Context { spec, creators, payloads, variables, tags, warnings };
         let operations = || spec.operations.iter();
         if operations().all(|it| it.security.is_empty()) && operations().any(|it| it.documents(401))
         {
@@ -87,7 +91,22 @@ fn happy_path<'a>(context: &mut Context<'a>, operation: &'a Operation, slug: &st
     scenario.finish(None)
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    fn payload(&mut self, operation: &'a Operation) -> Option<Payload<'a>> {
+        if let Some(known) = self.payloads.get(operation.id.as_str()) {
+            return known.clone();
+        }
+        let payload = Payload::of(self.spec, operation);
+        let is_invalid = |it: &Payload<'_>| {
+            !it.sample.is_string() && !self.spec.schema(&it.media.schema).accepts(&it.sample)
+        };
+        if payload.as_ref().is_some_and(is_invalid) {
+            self.warn(operation, "has a body schema for which no valid value was found");
+        }
+        self.payloads.insert(&operation.id, payload.clone());
+        payload
+    }
+
     fn warn(&mut self, operation: &Operation, problem: &str) {
         let Operation { id, method, path, .. } = operation;
         self.warnings.insert(format!("`{id}` ({method} {path}) {problem}"));

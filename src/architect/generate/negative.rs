@@ -79,7 +79,7 @@ fn validation<'a>(
 ) -> Option<Vec<Test<'a>>> {
     let (spec, refusal) = (context.spec, refusal(operation, [400, 422])?);
     let Payload { media, sample, fields, .. } =
-        operation.json_body().and(Payload::of(spec, operation))?;
+        operation.json_body().and(context.payload(operation))?;
     let mut tests = Vec::new();
     let mut add = |name: &'static str, write: &dyn Fn(&mut Scenario<'a, '_>)| {
         let path = format!("{DIRECTORY}/negative/{slug}_{}.hurl", name.replace('-', "_"));

@@ -31,12 +31,8 @@ impl<'a> Scenario<'a, '_> {
         };
         let parameters = operation.parameters.iter().filter(is_sent);
         let arguments: Vec<_> = parameters.map(|it| (it, self.argument(operation, it))).collect();
-        let mut body = Payload::of(self.context.spec, operation);
-        if let Some(Payload { media, data, sample, fields, .. }) = &mut body {
-            if !sample.is_string() && !self.context.spec.schema(&media.schema).accepts(sample) {
-                self.context
-                    .warn(operation, "has a body schema for which no valid value was found");
-            }
+        let mut body = self.context.payload(operation);
+        if let Some(Payload { data, fields, .. }) = &mut body {
             let is_login =
                 fields.iter().any(|it| it.name() == "password") && !self.creates(operation);
             for field in fields.iter().filter(|it| it.value.is_string() || it.value.is_number()) {
