@@ -61,9 +61,11 @@ pub fn diff(base: Option<&Spec>, spec: &Spec, reference: &str, tests: &[TestFile
         let test_paths: BTreeSet<_> = linked.flatten().map(|path| path.to_string()).collect();
         findings.extend(hits.into_iter().map(|hit| change(operation, old, hit, &test_paths)));
     };
+    let mut known = Compared::new();
     for (operation, fate) in current {
-        let compared =
-            |old| base.map_or_else(Vec::new, |base| compare((base, old), (spec, operation)));
+        let mut compared = |old| {
+            base.map_or_else(Vec::new, |base| compare((base, old), (spec, operation), &mut known))
+        };
         let (count, old, hits) = match fate {
             Fate::Unchanged => (&mut summary.unchanged, None, Vec::new()),
             Fate::Added => (&mut summary.added, None, vec![(ADDED, String::new())]),
@@ -92,10 +94,12 @@ pub fn diff(base: Option<&Spec>, spec: &Spec, reference: &str, tests: &[TestFile
     BreakingDiff { status, base_ref: Some(reference.into()), summary, findings }
 }
 
+/// By the text of the old and the new schema. Most answers are one of a few `$ref`s.
+type Compared = HashMap<[String; 2], Vec<(Difference, String)>>;
 type Labels = fn(&Operation) -> BTreeSet<String>;
 type Revision<'a> = (&'a Spec, &'a Operation);
 
-fn compare(old: Revision<'_>, new: Revision<'_>) -> Vec<Hit> {
+fn compare(old: Revision<'_>, new: Revision<'_>, known: &mut Compared) -> Vec<Hit> {
     let mut hits = Vec::new();
     let path = |(spec, operation): Revision<'_>| spec.base_path() + &operation.path;
     if old.1.method != new.1.method {
@@ -120,7 +124,7 @@ fn compare(old: Revision<'_>, new: Revision<'_>) -> Vec<Hit> {
         hits.extend(before.difference(&after).map(|it| (removed, it.clone())));
     }
     hits.extend(inputs(old, new));
-    hits.extend(answers(old, new));
+    hits.extend(answers(old, new, known));
     hits
 }
 
@@ -155,16 +159,23 @@ fn inputs(old: Revision<'_>, new: Revision<'_>) -> Vec<Hit> {
     hits
 }
 
-fn answers(old: Revision<'_>, new: Revision<'_>) -> Vec<Hit> {
+fn answers(old: Revision<'_>, new: Revision<'_>, known: &mut Compared) -> Vec<Hit> {
     let mut hits = Vec::new();
     for response in &new.1.responses {
         let before = old.1.responses.iter().find(|it| it.status == response.status);
         let Some(before) = before.and_then(|it| it.json()) else { continue };
         let place = format!("{}:{}", response.status.replace("DEFAULT", "default"), before.name);
         let differences = match response.json() {
-            Some(now) => {
-                shapes::compare(&outline(old.0, before), &outline(new.0, now), Direction::Response)
-            }
+            Some(now) => known
+                .entry([before, now].map(|it| it.schema.to_string()))
+                .or_insert_with(|| {
+                    shapes::compare(
+                        &outline(old.0, before),
+                        &outline(new.0, now),
+                        Direction::Response,
+                    )
+                })
+                .clone(),
             None => vec![(Difference::Type, String::new())],
         };
         hits.extend(differences.into_iter().filter_map(|(difference, field)| {
