@@ -17,6 +17,7 @@ mod report;
 mod run;
 mod setup;
 mod stories;
+mod studio;
 mod terminal;
 mod traffic;
 

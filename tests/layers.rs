@@ -89,3 +89,47 @@ fn the_proxy_touches_no_file() {
         assert!(!file_access.is_match(&code), "{path} uses the file system");
     }
 }
+
+/// A list of what is allowed, so that a writer added later is refused too.
+#[test]
+fn studio_reaches_no_writer_no_hurl_and_no_model() {
+    const READERS: [&str; 16] = [
+        "artifact",
+        "diagnostic",
+        "policy",
+        "project::EnvFile",
+        "project::Project",
+        "project::Stamp",
+        "studio",
+        "terminal",
+        "traffic::Address",
+        "traffic::Follower",
+        "traffic::Route",
+        "traffic::Session",
+        "traffic::Target",
+        "traffic::counts",
+        "traffic::latency",
+        "traffic::session_label",
+    ];
+    let path = Regex::new(r"\bcrate::(\w*)(?:::(\w+|\{[^}]*))?").unwrap();
+    let effects = Regex::new(
+        r"\b(process|net|tokio|reqwest|tempfile|OpenOptions|writable|super::super)\b|\bFile::(create|options)|\bfs::[a-z*]|fs::\{[^}]*\b[a-z]",
+    )
+    .unwrap();
+    let studio: Vec<_> = sources("src").into_iter().filter(|it| it.module == "studio").collect();
+    assert!(!studio.is_empty());
+    for Source { path: file, code, .. } in studio {
+        assert_eq!(effects.find(&code).map(|found| found.as_str()), None, "in {file}");
+        for found in path.captures_iter(&code) {
+            let items = found.get(2).map_or("", |items| items.as_str());
+            for item in items.split(',').map(|item| item.trim_matches(['{', ' ', '\n'])) {
+                let names = [found[1].to_owned(), format!("{}::{item}", &found[1])];
+                assert!(
+                    names.iter().any(|name| READERS.contains(&&**name)),
+                    "{file} uses {}",
+                    names[1]
+                );
+            }
+        }
+    }
+}

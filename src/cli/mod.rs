@@ -11,6 +11,7 @@ mod map;
 mod mock;
 mod report;
 mod run;
+mod studio;
 mod watch;
 
 use std::process::ExitCode;
@@ -43,6 +44,7 @@ enum Command {
     Map(map::Args),
     Architect(architect::Args),
     Report(report::Args),
+    Studio(studio::Args),
     Config(config::Args),
     Doctor(doctor::Args),
 }
@@ -67,6 +69,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Command::Config(args) => config::run(&project, args),
         Command::Doctor(args) => doctor::run(&project, args),
         Command::Run(args) => run::run(&project, args),
+        Command::Studio(args) => studio::run(&project, args),
         Command::Init(args) => init::run(&project, args),
         Command::Watch(args) => watch::run(&project, args),
         Command::Freeze(args) => freeze::run(&project, args),

@@ -2,6 +2,7 @@
 
 mod change_set;
 mod env_file;
+mod stamp;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -9,6 +10,7 @@ use std::path::{Component, Path, PathBuf};
 
 pub use change_set::ChangeSet;
 pub use env_file::EnvFile;
+pub use stamp::Stamp;
 
 use crate::diagnostic::{Diagnostic, Result};
 
@@ -78,6 +80,17 @@ impl Project {
             ));
         }
         Ok(Some(bytes))
+    }
+
+    /// Each `NAME` of `directory/NAME.extension`, sorted.
+    pub fn names_in(&self, directory: &str, extension: &str) -> Vec<String> {
+        let suffix = format!(".{extension}");
+        let entries = self.path(directory).read_dir().into_iter().flatten().flatten();
+        let mut names: Vec<_> = entries
+            .filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(&suffix)?.to_owned()))
+            .collect();
+        names.sort();
+        names
     }
 
     /// Where `path` may be written: inside the project, and through no symbolic link.

@@ -45,12 +45,7 @@ struct Manifest {
 
 /// The names of the project's suites, sorted.
 pub fn suite_names(project: &Project) -> Vec<String> {
-    let entries = project.path("suites").read_dir().into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries
-        .filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".yaml")?.to_owned()))
-        .collect();
-    names.sort();
-    names
+    project.names_in("suites", "yaml")
 }
 
 impl Request {

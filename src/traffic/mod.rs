@@ -3,6 +3,7 @@
 mod address;
 pub mod counts;
 pub mod filter;
+pub mod latency;
 mod noise;
 mod route;
 mod selection;
@@ -14,5 +15,5 @@ pub use filter::Filter;
 pub use noise::NoiseDetector;
 pub use route::{PARAMETER, Route, is_identifier, path_template};
 pub use selection::{SessionChoice, session_label};
-pub use store::{NewSession, Recording, STORE_PATH, Session, Store, StoreLimits};
+pub use store::{Follower, NewSession, Recording, STORE_PATH, Session, Store, StoreLimits};
 pub use target::Target;

@@ -15,6 +15,7 @@ mod setup;
 #[path = "../shop/mod.rs"]
 mod shop;
 mod store;
+mod studio;
 mod support;
 mod usage;
 mod watch;

@@ -14,7 +14,7 @@ use indexmap::IndexMap;
 use self::attribution::Span;
 pub use self::png::render_png;
 use crate::eye::selected::Selected;
-use crate::traffic::Route;
+use crate::traffic::{Route, latency};
 
 pub struct DependencyMap {
     /// The target's routes and then the dependencies', each by host and path.
@@ -102,11 +102,7 @@ impl Node {
 
     /// The nearest-rank percentile, such as `12 ms`.
     pub fn latency(&self, percentile: usize) -> String {
-        let rank = (self.calls() * percentile).div_ceil(100).max(1);
-        match self.durations_us[rank - 1] as f64 / 1000.0 {
-            ms @ ..10.0 => format!("{ms:.1} ms"),
-            ms => format!("{ms:.0} ms"),
-        }
+        latency::label(latency::percentile(&self.durations_us, percentile))
     }
 
     fn name(&self) -> String {

@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use redb::backends::FileBackend;
 use redb::{
     Builder, ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadableDatabase,
     ReadableTable,
@@ -173,6 +174,27 @@ pub(super) fn open_for_reading(project: &Project) -> Result<Option<ReadOnlyDatab
     let database = before.filter(|_| !tidied).map_or_else(open, Ok)?;
     has_stale_pages(&database)?;
     Ok(Some(database))
+}
+
+/// Changes no file. What a killed `watch` left is repaired in a copy, which `true` tells of.
+pub(super) fn open_untouched(project: &Project) -> Result<Option<(ReadOnlyDatabase, bool)>, Fault> {
+    let path = project.path(STORE_PATH);
+    if !holds_data(&path)? {
+        return Ok(None);
+    }
+    let (database, is_copy) =
+        match builder().set_check_integrity_on_open(true).open_read_only(&path) {
+            Err(DatabaseError::RepairAborted) => {
+                // It has no name, so it cannot outlive the process.
+                let mut copy = tempfile::tempfile()?;
+                io::copy(&mut File::open(&path)?, &mut copy)?;
+                builder().create_with_backend(FileBackend::new(copy.try_clone()?))?.close()?;
+                (builder().open_read_only_with_backend(FileBackend::new(copy))?, true)
+            }
+            opened => (opened?, false),
+        };
+    has_stale_pages(&database)?;
+    Ok(Some((database, is_copy)))
 }
 
 /// Also refuses a format that this program does not know.

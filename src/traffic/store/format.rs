@@ -24,7 +24,8 @@ pub(super) const CONTENTS: Table = TableDefinition::new("contents");
 
 pub(super) const VERSION_KEY: &str = "format";
 pub(super) const LAST_SESSION_KEY: &str = "last_session";
-/// Present while freed pages may still hold text that was scrubbed or deleted.
+/// Present while freed pages may still hold text that was scrubbed or deleted. Its value rises
+/// each time, so that a reader can tell that what it has read is out of date.
 pub(super) const STALE_PAGES_KEY: &str = "stale_pages";
 
 const COMPRESSION_LEVEL: i32 = -1;

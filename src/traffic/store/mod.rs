@@ -1,6 +1,7 @@
 //! `.entroping/state.db`: redacted exchanges in redb, readable while `watch` writes.
 
 mod file;
+mod follow;
 mod format;
 mod recording;
 
@@ -8,6 +9,7 @@ use entroping_proxy::{Call, Content, Exchange};
 use redb::{ReadOnlyDatabase, ReadableDatabase, ReadableTable};
 
 pub use file::STORE_PATH;
+pub use follow::Follower;
 pub use format::Session;
 pub use recording::{NewSession, Recording, StoreLimits};
 

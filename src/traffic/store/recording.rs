@@ -162,7 +162,7 @@ impl Recording {
                 .collect();
             if let Some(scrubbed) = scrubbed(stored.iter(), key - start, notices) {
                 self.encode(scrubbed.iter())?.insert(transaction, key)?;
-                transaction.open_table(META)?.insert(STALE_PAGES_KEY, 1)?;
+                note_stale_pages(transaction)?;
             }
         }
         Ok(())
@@ -240,6 +240,13 @@ fn begin(writer: &Writer) -> Result<WriteTransaction, Fault> {
     Ok(transaction)
 }
 
+fn note_stale_pages(transaction: &WriteTransaction) -> Result<(), Fault> {
+    let mut meta = transaction.open_table(META)?;
+    let before = meta.get(STALE_PAGES_KEY)?.map_or(0, |count| count.value());
+    meta.insert(STALE_PAGES_KEY, before + 1)?;
+    Ok(())
+}
+
 /// Gives the last session's id, and the size of the sessions that remain.
 fn apply_retention(writer: &Writer, limits: StoreLimits, now: i64) -> Result<(u64, u64), Fault> {
     let transaction = begin(writer)?;
@@ -257,7 +264,7 @@ fn apply_retention(writer: &Writer, limits: StoreLimits, now: i64) -> Result<(u6
         for table in [CALLS, CONTENTS] {
             transaction.open_table(table)?.retain_in(session.keys(), |_, _| false)?;
         }
-        transaction.open_table(META)?.insert(STALE_PAGES_KEY, 1)?;
+        note_stale_pages(&transaction)?;
     }
     let last_id = transaction.open_table(META)?.get(LAST_SESSION_KEY)?.map_or(0, |id| id.value());
     if !expired.is_empty() {
