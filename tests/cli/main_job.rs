@@ -67,9 +67,12 @@ fn the_suite_passes_against_wiremock_once_the_dependency_is_gone() {
     let payments = payments::start();
     let project = frozen_visit(&payments);
     project.run(&format!("freeze --name checkout --mock payments={}", host(&payments))).succeeds();
-    let stopped = payments.url.clone();
     drop(payments);
-    run_against_fresh_shop(&project, &stopped, false).fails().says("502");
+    // Not its old port, which another test may have been given by now.
+    let hangs_up = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let gone = format!("http://{}", hangs_up.local_addr().unwrap());
+    std::thread::spawn(move || hangs_up.incoming().for_each(drop));
+    run_against_fresh_shop(&project, &gone, false).fails().says("502");
 
     let mock = WireMock::start(&project, "mocks/payments");
     run_against_fresh_shop(&project, &mock.url, false).succeeds();

@@ -18,7 +18,9 @@ fn fetch_leaf(project: &Fixture, watch: &Watch, host: &'static str) {
     let mut config = pki::trusting(&project.ca());
     config.enable_sni = false;
     let mut connection = ClientConnection::new(config.into(), host.try_into().unwrap()).unwrap();
-    connection.complete_io(&mut Peer::tunnel(watch, format!("{host}:1")).tcp).unwrap();
+    let origin = Server::plain();
+    let mut tunnel = Peer::tunnel(watch, format!("{host}:{}", origin.address.port()));
+    connection.complete_io(&mut tunnel.tcp).unwrap();
     project.write("leaf.der", &connection.peer_certificates().unwrap()[0]);
     openssl(project, "x509 -inform der -in leaf.der -out leaf.pem").succeeds();
 }

@@ -43,13 +43,14 @@ fn a_tunnel_may_carry_plain_http_or_something_else() {
 fn an_ipv6_address_has_one_pair_of_brackets() {
     let project = Fixture::new();
     let watch = project.watch("--scope-host ::1");
-    // Without IPv6 on this machine the request fails, and is stored all the same.
-    let server = TcpListener::bind("[::1]:0").map(Server::on).ok();
-    server.iter().for_each(|server| server.always(OK));
-    let port = server.as_ref().map_or(1, |server| server.address.port());
+    let Ok(server) = TcpListener::bind("[::1]:0").map(Server::on) else {
+        return eprintln!("skipped: this machine has no IPv6");
+    };
+    server.always(OK);
+    let port = server.address.port();
     let mut client = Peer::tunnel(&watch, format!("[::1]:{port}"));
     client.send("GET /six HTTP/1.1\nHost: app.test\n\n");
-    assert!(client.head().contains(if server.is_some() { " 200 " } else { " 502 " }));
+    assert!(client.head().contains(" 200 "));
     assert_eq!(urls(&recorded(&project, watch)), [format!("http://[::1]:{port}/six")]);
 }
 
