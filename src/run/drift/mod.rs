@@ -51,6 +51,12 @@ pub fn promote_baseline(project: &Project, candidate: &str, output: &str) -> Res
             "get a candidate from a passing `entroping run --report drift`",
         ));
     }
+    if project.path(output).exists() && !output.to_lowercase().ends_with(".json") {
+        return Err(Diagnostic::new(
+            format!("will not replace {output} with a baseline"),
+            "give --output the path of a .json file",
+        ));
+    }
     let mut changes = ChangeSet::default();
     changes.write(output, artifact::to_json(&baseline));
     changes.apply(project).map(|()| baseline.tests.len())

@@ -147,3 +147,15 @@ fn dependency_routes_are_compared_with_the_recording() {
     );
     assert_eq!(findings(&api, "kind"), json!(["missing_dependency_route", "new_dependency_route"]));
 }
+
+#[test]
+fn a_baseline_never_replaces_the_policy_a_test_or_an_env_file() {
+    let api = Api::new(NO_GATES).get("a", "/a");
+    api.run("--report drift").succeeds();
+    let before = api.project.files();
+    for path in ["qanstitution.yaml", "tests/a.hurl", "envs/local.env"] {
+        let promote = format!("report promote-drift-baseline --output {path}");
+        api.project.run(&promote).fails().says("will not replace");
+    }
+    assert!(api.project.files() == before);
+}
