@@ -17,7 +17,7 @@ pub use execute::{GateCheck, Job, Outcome, Runner};
 pub use mask::Mask;
 pub use metadata::Metadata;
 pub use repro::{Need, Repro};
-pub use test_file::{Request, TESTS_DIRECTORY, TestFile, discover};
+pub use test_file::{Request, TESTS_DIRECTORY, TestFile, discover, is_test_path};
 pub use variables::Variables;
 pub use version::{Installation, Version};
 

@@ -1,6 +1,7 @@
 //! A user's Hurl file: what it sends, what it needs, and where gates can go.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use hurl_core::ast::visit::Visitor;
 use hurl_core::ast::{Entry, OptionKind};
@@ -158,16 +159,21 @@ pub fn discover(project: &Project, directory: &str) -> Result<Vec<String>> {
     let mut paths = Vec::new();
     for entry in WalkDir::new(root).into_iter().filter_entry(|entry| !is_skipped(entry)) {
         let entry = entry.map_err(|error| Diagnostic::io("list", directory, &error.into()))?;
-        let is_hurl = entry
-            .path()
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("hurl"));
-        if is_hurl && entry.file_type().is_file() {
+        if has_hurl_extension(entry.path()) && entry.file_type().is_file() {
             paths.push(project.display(entry.path()));
         }
     }
     paths.sort();
     Ok(paths)
+}
+
+/// Whether `path` names a Hurl file inside the project, through no link.
+pub fn is_test_path(project: &Project, path: &str) -> bool {
+    has_hurl_extension(path.as_ref()) && project.writable(path).is_ok()
+}
+
+fn has_hurl_extension(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("hurl"))
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::hurl::{Mask, TestFile, Variables};
+use crate::hurl::{Mask, TestFile, Variables, is_test_path};
 use crate::policy::Policy;
 use crate::project::Project;
 
@@ -21,11 +21,6 @@ pub(super) fn mask_for(project: &Project, variables: &Variables) -> Result<Mask>
 pub(super) fn variables(project: &Project, environment: Option<&str>) -> Result<Variables> {
     let has_file = |name: &&str| project.path(format!("envs/{name}.env")).is_file();
     Variables::load(project, environment.filter(has_file))
-}
-
-/// Whether `path` names a Hurl file inside the project, through no link.
-pub fn is_test_path(project: &Project, path: &str) -> bool {
-    path.to_lowercase().ends_with(".hurl") && project.writable(path).is_ok()
 }
 
 /// The test that a report names, if it can still be read.

@@ -19,5 +19,5 @@ pub mod traceability;
 
 pub use emit::{Destination, Format, Report, emit, emit_document, output_path, write};
 pub use failed_run::FailedRun;
-pub use inputs::{is_test_path, mask};
+pub use inputs::mask;
 use inputs::{mask_for, refuse_links, test_file, variables};

@@ -37,8 +37,7 @@ impl Selection {
             // A suite may have run files from outside `tests/`.
             Selector::Failed(failed) => {
                 let is_test = |path: &&String| {
-                    path.ends_with(".hurl")
-                        && project.writable(path).is_ok_and(|path| path.is_file())
+                    hurl::is_test_path(project, path) && project.path(path).is_file()
                 };
                 paths = failed.iter().filter(is_test).cloned().collect();
                 discovered = discovered.max(paths.len());

@@ -6,7 +6,7 @@ use super::Output;
 use crate::artifact;
 use crate::artifact::policy::{CoverageSummary, DiffStatus, EFFECTIVE_POLICY_PATH};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::hurl::TestFile;
+use crate::hurl::{TestFile, is_test_path};
 use crate::policy::{Policy, beside};
 use crate::project::Project;
 use crate::report::{self, Destination, emit, gates, policy};
@@ -97,7 +97,7 @@ pub fn run(project: &Project, report: Report) -> Result<bool> {
 }
 
 fn load_target(project: &Project, path: &str) -> Result<TestFile> {
-    if !report::is_test_path(project, path) {
+    if !is_test_path(project, path) {
         let cause = format!("{path} is not a Hurl file of this project");
         return Err(Diagnostic::new(cause, "give --target a .hurl file inside it, and no link"));
     }

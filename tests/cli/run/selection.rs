@@ -208,3 +208,11 @@ fn shards_cover_the_selection_once_and_merge_into_one_report() {
         .fails()
         .says("not the report of a shard");
 }
+
+#[test]
+fn rerun_finds_a_file_whose_extension_is_in_capitals() {
+    let api = Api::new(NO_GATES);
+    api.project.write("tests/A.HURL", "GET {{base_url}}/status/404\nHTTP 200\n");
+    api.run("").fails();
+    api.project.run("run --rerun-failures").fails().says("1 failed");
+}
