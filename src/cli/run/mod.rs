@@ -48,8 +48,8 @@ pub struct Args {
 
 #[derive(clap::Args)]
 struct Choice {
-    /// Tests with this tag; repeat it for any of several
-    #[arg(long)]
+    /// Tests with this tag; repeat it, or use commas, for any of several
+    #[arg(long, value_delimiter = ',')]
     tag: Vec<String>,
     /// Tags joined by and, or, not and parentheses
     #[arg(long, value_name = "EXPRESSION", conflicts_with = "tag")]

@@ -16,6 +16,7 @@ fn selectors_choose_what_is_sent() {
     for (flags, expected) in [
         (&[][..], &["/a", "/b", "/deep/c"][..]),
         (&["--tag", "slow", "--tag", "security"], &["/b", "/deep/c"]),
+        (&["--tag", "slow,security"], &["/b", "/deep/c"]),
         (&["--tag-expression", "smoke and not slow"], &["/a"]),
         (&["--operation-id", "listC", "--operation-id", "list"], &["/deep/c"]),
     ] {
