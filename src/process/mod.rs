@@ -1,8 +1,9 @@
 //! Child processes that cannot outlive their owner.
 
 use std::env;
+use std::fs::Metadata;
 use std::io::{self, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -39,7 +40,16 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
     let name = format!("{name}{}", env::consts::EXE_SUFFIX);
     env::split_paths(&env::var_os("PATH")?)
         .map(|directory| directory.join(&name))
-        .find(|path| path.is_file())
+        .find(|path| is_program(path))
+}
+
+/// A shell passes over a file that may not be run.
+fn is_program(path: &Path) -> bool {
+    #[cfg(unix)]
+    let may_run = |file: &Metadata| std::os::unix::fs::MetadataExt::mode(file) & 0o111 != 0;
+    #[cfg(not(unix))]
+    let may_run = |_: &Metadata| true;
+    path.metadata().is_ok_and(|file| file.is_file() && may_run(&file))
 }
 
 /// What `git` prints in the project. `next_step` is the advice for when it refuses.

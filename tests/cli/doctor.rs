@@ -80,3 +80,11 @@ fn ci_readiness_plans_every_suite() {
     supplied().fails().says("suite `empty`: no Hurl tests matched").says("reports is a file");
     assert!(api.targets().is_empty());
 }
+
+#[cfg(unix)]
+#[test]
+fn a_file_on_the_path_that_may_not_be_run_hides_no_hurl() {
+    let project = Fixture::new().file("bin/hurl", "notes");
+    let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
+    Outcome::of(project.command("doctor").env("PATH", path)).succeeds().says("is compatible");
+}
