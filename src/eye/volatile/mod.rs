@@ -63,10 +63,12 @@ pub fn classify(name: &str, value: &str, clock_us: i64) -> Option<Volatile> {
 }
 
 fn classify_number(role: Role, text: &str, number: f64, clock_us: i64) -> Option<Volatile> {
-    let (whole, decimals) = text.trim_start_matches('-').split_once('.').unwrap_or((text, ""));
+    let unsigned = text.trim_start_matches('-');
+    let (whole, decimals) = unsigned.split_once('.').unwrap_or((unsigned, ""));
     Some(match role {
         _ if is_near_clock(number, clock_us) => Volatile::Time,
-        Role::Identifier if number > 0.0 || whole.len() > 2 => Volatile::Identifier,
+        // 0 and -1 say that there is no such record.
+        Role::Identifier if number > 0.0 || number <= -10.0 => Volatile::Identifier,
         Role::Revision => Volatile::Revision,
         Role::Measure | Role::Machine => Volatile::Measure,
         Role::Gauge if number != 0.0 => Volatile::Measure,
@@ -138,6 +140,9 @@ mod tests {
             ("region", "eu-west-1"),
             ("born", "1815-12-10"),
             ("price", "19.99"),
+            ("balance", "-149950"),
+            ("offset", "-1000000"),
+            ("parent_id", "-1"),
             ("max_upload_size", "1048576"),
             ("page_size", "50"),
             ("timezone", "UTC"),
