@@ -3,36 +3,34 @@
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
-use entroping_proxy::redact::{Redacted, Redactor, Rules, is_opaque};
+use entroping_proxy::redact::{Redacted, Rules, is_opaque};
 use entroping_proxy::{Capture, RawBody, RawMessage};
 use regex::{Captures, Regex};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::output::{Call, EntryResult, Field};
 use crate::artifact::failure::Failure;
+use crate::hurl::mask::{MASK, Mask, VARIABLE};
 use crate::hurl::{TestFile, Variables};
 
-const MASK: &str = "[REDACTED]";
 /// A body's shape needs all of it.
 const MAX_BODY_BYTES: usize = 64 << 20;
 /// A failed `body contains` quotes the whole body. It is cut after masking, so never mid-secret.
 const READ_CHARACTERS: usize = 64 << 10;
 const SHOWN_CHARACTERS: usize = 400;
 
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{\{ *([A-Za-z0-9_-]+) *\}\}").unwrap());
-static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[A-Za-z0-9_+~-]{16,}").unwrap());
+static WORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[A-Za-z0-9_+~-]{16,}").expect("valid"));
 
 pub struct Secrets {
-    redactor: Redactor,
+    mask: Mask,
     raw_bodies: bool,
 }
 
 impl Secrets {
     pub fn new(rules: Rules, variables: &Variables, raw_bodies: bool) -> Self {
-        let env = variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
-        let redactor = Redactor::new(Rules { env, max_body_bytes: MAX_BODY_BYTES, ..rules });
-        Self { redactor, raw_bodies }
+        let mask = Mask::new(Rules { max_body_bytes: MAX_BODY_BYTES, ..rules }, variables);
+        Self { mask, raw_bodies }
     }
 
     /// Returns the entry's last exchange.
@@ -40,15 +38,15 @@ impl Secrets {
         for (name, source) in
             file.requests.get(entry.request()).into_iter().flat_map(|request| &request.variables)
         {
-            self.redactor.learn(name, source.trim_matches('"'));
+            self.mask.redactor.learn(name, source.trim_matches('"'));
         }
         for capture in entry.own_captures() {
             match &capture.value {
                 Value::String(text) if file.redacted_captures.contains(&capture.name) => {
-                    self.redactor.learn_secret(text)
+                    self.mask.redactor.learn_secret(text)
                 }
-                Value::String(text) => self.redactor.learn(&capture.name, text),
-                value => self.redactor.learn(&capture.name, &value.to_string()),
+                Value::String(text) => self.mask.redactor.learn(&capture.name, text),
+                value => self.mask.redactor.learn(&capture.name, &value.to_string()),
             }
         }
         let (last, redirects) = entry.calls.split_last()?;
@@ -61,7 +59,7 @@ impl Secrets {
     pub fn redact(&mut self, file: &TestFile, failure: &mut Failure) {
         let line = failure.assert.clone().unwrap_or_default();
         let subject = subject_name(&line);
-        let mut names: Vec<_> = PLACEHOLDER
+        let mut names: Vec<_> = VARIABLE
             .captures_iter(&line)
             .filter_map(|found| Some(found.get(1)?.as_str()))
             .collect();
@@ -80,7 +78,7 @@ impl Secrets {
             let value = quoted_value(text).to_owned();
             if may_be_secret
                 && !value.is_empty()
-                && (is_secret || names.iter().any(|name| self.is_secret(name, &value)))
+                && (is_secret || names.iter().any(|name| self.mask.is_secret(name, &value)))
             {
                 *text = text.replace(&value, MASK);
                 failure.assert = failure
@@ -118,18 +116,12 @@ impl Secrets {
             request: message(&call.request.headers, Vec::new()),
             response: Some((call.response.status, message(&call.response.headers, body))),
         };
-        self.redactor.redact(capture).exchange
-    }
-
-    /// Hurl shows a value without its name, so the two are put together again.
-    fn is_secret(&mut self, name: &str, value: &str) -> bool {
-        self.redactor.category_of(name).is_some()
-            && self.redactor.holds_secret(&json!({ name: value }).to_string())
+        self.mask.redactor.redact(capture).exchange
     }
 
     /// A random-looking word from a response may be a token that no name gives away.
     fn mask_received(&mut self, text: &str, is_public: impl Fn(&str) -> bool) -> String {
-        let masked = self.redactor.mask(&shortened(text, READ_CHARACTERS));
+        let masked = self.mask.redactor.mask(&shortened(text, READ_CHARACTERS));
         let masked = WORD.replace_all(&masked, |found: &Captures<'_>| {
             if is_opaque(&found[0]) && !is_public(&found[0]) {
                 MASK.into()
@@ -144,14 +136,8 @@ impl Secrets {
     fn mask_source(&mut self, file: &TestFile, line: &str) -> String {
         let capture =
             line.split_once(':').map(|(name, _)| name).filter(|name| file.defines.contains(*name));
-        let mut done = capture.map_or(0, str::len);
-        let mut masked = line[..done].to_owned();
-        for placeholder in PLACEHOLDER.find_iter(line).filter(move |found| found.start() >= done) {
-            masked += &self.redactor.mask(&line[done..placeholder.start()]);
-            masked += placeholder.as_str();
-            done = placeholder.end();
-        }
-        shortened(&(masked + &self.redactor.mask(&line[done..])), SHOWN_CHARACTERS)
+        let (name, rest) = line.split_at(capture.map_or(0, str::len));
+        shortened(&(name.to_owned() + &self.mask.around(&VARIABLE, rest)), SHOWN_CHARACTERS)
     }
 }
 
