@@ -1,19 +1,15 @@
 //! YAML that people write by hand: every error points at its place in the file.
 
-use std::cell::Cell;
-use std::fmt;
-use std::str::FromStr;
+mod scalars;
+mod seek;
+mod weight;
 
-use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess};
-use serde::{Deserialize, Deserializer};
+use serde::de::{DeserializeOwned, DeserializeSeed};
 
+pub use self::scalars::{flag, number, or_default};
+use self::seek::Seek;
+use self::weight::{MAX_WEIGHT, Scale, nests_too_deeply};
 use crate::diagnostic::{Diagnostic, Location, Result};
-
-/// Roughly the bytes that a document may take once its aliases are expanded.
-const MAX_WEIGHT: usize = 16 << 20;
-const NODE_WEIGHT: usize = 32;
-/// The parser's time grows with the square of this depth, so it is checked first.
-const MAX_OPEN_BRACKETS: usize = 1_000;
 
 pub struct YamlFile {
     pub path: String,
@@ -36,7 +32,7 @@ impl Key {
 
 impl YamlFile {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        if deepest_brackets(&self.text) > MAX_OPEN_BRACKETS {
+        if nests_too_deeply(&self.text) {
             return Err(self.too_large());
         }
         let scale = Scale::default();
@@ -161,15 +157,6 @@ impl YamlFile {
     }
 }
 
-fn deepest_brackets(text: &str) -> usize {
-    let depths = text.bytes().scan(0_usize, |depth, byte| {
-        *depth = (*depth + usize::from(b"[{".contains(&byte)))
-            .saturating_sub(usize::from(b"]}".contains(&byte)));
-        Some(*depth)
-    });
-    depths.max().unwrap_or(0)
-}
-
 fn without_position(error: &serde_yaml::Error) -> String {
     let message = error.to_string();
     message.split(" at line ").next().unwrap_or_default().into()
@@ -184,145 +171,4 @@ fn in_plain_words(expected: &str) -> &str {
         _ if expected.starts_with("struct ") => "`key: value` lines",
         _ => expected,
     }
-}
-
-/// A boolean, in YAML 1.1's spellings too.
-pub fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
-    deserializer.deserialize_str(Scalar("true or false", |text| {
-        match text.to_lowercase().as_str() {
-            "true" | "yes" | "on" => Some(true),
-            "false" | "no" | "off" => Some(false),
-            _ => None,
-        }
-    }))
-}
-
-/// A count, also when it is quoted or written as `30_000`.
-pub fn number<'de, D: Deserializer<'de>, T: FromStr>(deserializer: D) -> Result<T, D::Error> {
-    let expected =
-        if "0".parse::<T>().is_ok() { "a whole number" } else { "a whole number above 0" };
-    deserializer.deserialize_str(Scalar(expected, |text| text.replace('_', "").parse().ok()))
-}
-
-/// What is expected, and how to read it. Failing inside a visitor gives an error its position.
-struct Scalar<T>(&'static str, fn(&str) -> Option<T>);
-
-impl<T> de::Visitor<'_> for Scalar<T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0)
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        self.1(text).ok_or_else(|| E::invalid_value(de::Unexpected::Other(text), &self))
-    }
-}
-
-/// Walks a document without building it, so that an alias bomb is refused before it takes memory.
-#[derive(Default)]
-struct Scale {
-    weight: Cell<usize>,
-    has_merge_key: Cell<bool>,
-}
-
-impl Scale {
-    fn add<E: de::Error>(&self, bytes: usize) -> Result<(), E> {
-        self.weight.set(self.weight.get() + NODE_WEIGHT + bytes);
-        if self.weight.get() > MAX_WEIGHT { Err(E::custom("too large")) } else { Ok(()) }
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for &Scale {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-macro_rules! weigh_scalars {
-    ($($method:ident($($scalar:ty)?)),*) => {$(
-        fn $method<E: de::Error>(self $(, _: $scalar)?) -> Result<(), E> {
-            self.add(0)
-        }
-    )*};
-}
-
-impl<'de> de::Visitor<'de> for &Scale {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("YAML without tags")
-    }
-
-    weigh_scalars!(visit_unit(), visit_none(), visit_bool(bool), visit_f64(f64));
-    weigh_scalars!(visit_i64(i64), visit_u64(u64), visit_i128(i128), visit_u128(u128));
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
-        self.has_merge_key.set(self.has_merge_key.get() || text == "<<");
-        self.add(text.len())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while items.next_element_seed(self)?.is_some() {}
-        self.add(0)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        while entries.next_entry_seed(self, self)?.is_some() {}
-        self.add(0)
-    }
-}
-
-/// Fails on reaching its goal: an error is the only way that the parser tells a position.
-struct Seek<'a>(&'a [String]);
-
-impl<'de> DeserializeSeed<'de> for Seek<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> de::Visitor<'de> for Seek<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a list or a mapping")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        let (step, rest) = self.0.split_first().ok_or_else(|| de::Error::custom("found"))?;
-        for _ in 0..step.parse().unwrap_or(usize::MAX) {
-            if items.next_element::<IgnoredAny>()?.is_none() {
-                return Ok(());
-            }
-        }
-        items.next_element_seed(Seek(rest))?;
-        while items.next_element::<IgnoredAny>()?.is_some() {}
-        Ok(())
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        let (step, rest) = self.0.split_first().ok_or_else(|| de::Error::custom("found"))?;
-        while let Some(key) = entries.next_key::<String>()? {
-            if key == *step {
-                entries.next_value_seed(Seek(rest))?;
-            } else {
-                entries.next_value::<IgnoredAny>()?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Lets an explicit `null` stand for an empty list or mapping.
-pub fn or_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
-where
-    D: Deserializer<'de>,
-    T: Deserialize<'de> + Default,
-{
-    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
