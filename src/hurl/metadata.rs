@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::artifact::run::{Auth, Safety};
 use crate::diagnostic::{Diagnostic, Location, Result};
+use crate::project::is_variable_name;
 
 /// A frozen file may repeat these before each of its requests.
 const PER_REQUEST_KEYS: [&str; 2] = ["role", "captured_at"];
@@ -33,12 +34,6 @@ impl Metadata {
         is_declared.then_some(Auth { flow, requires, produces })
     }
 
-    /// Also the rule for the names of variables.
-    pub fn is_key(text: &str) -> bool {
-        text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-            && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    }
-
     /// `comments` are line numbers with the text after their `#`.
     pub(super) fn parse(path: &str, comments: &[(usize, String)]) -> Result<Self> {
         let mut metadata = Self::default();
@@ -55,7 +50,7 @@ impl Metadata {
             };
             let pair = text.split_once('=').map(|(key, value)| (key.trim(), value.trim()));
             let Some((key, value)) =
-                pair.filter(|(key, value)| Self::is_key(key) && !value.is_empty())
+                pair.filter(|(key, value)| is_variable_name(key) && !value.is_empty())
             else {
                 let fix = "write it as `# entroping: tags=smoke`";
                 return Err(refuse("this metadata is not `key=value`".into(), fix));
@@ -98,7 +93,7 @@ impl Metadata {
                 return Err("use letters, digits and `_.:-`");
             }
             "auth_requires" | "auth_produces"
-                if !items(value).iter().all(|name| Self::is_key(&name.replace('-', "_"))) =>
+                if !items(value).iter().all(|name| is_variable_name(&name.replace('-', "_"))) =>
             {
                 return Err("list the names of variables, never their values");
             }

@@ -6,12 +6,12 @@ use std::num::NonZeroU32;
 use entroping_proxy::redact::{Redactor, Rules};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use url::{Host, Url};
+use url::Url;
 
 use super::yaml::{Key, YamlFile};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::hurl::Metadata;
-use crate::project::Project;
+use crate::project::{Project, is_variable_name};
+use crate::traffic::Address;
 
 #[derive(
     Clone,
@@ -98,7 +98,7 @@ impl Agent {
             ),
             (
                 "api_key_env",
-                self.api_key_env.as_deref().is_none_or(Metadata::is_key),
+                self.api_key_env.as_deref().is_none_or(is_variable_name),
                 "give the name of an environment variable, never the key itself",
             ),
             ("temperature", (0.0..=2.0).contains(&self.temperature), "use a number from 0 to 2"),
@@ -123,12 +123,7 @@ impl Agent {
 
 fn is_safe_base(text: &str) -> bool {
     let Ok(url) = Url::parse(text) else { return false };
-    let is_loopback = match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    };
+    let is_loopback = Address::of(url.as_str()).is_loopback();
     (url.scheme() == "https" || (url.scheme() == "http" && is_loopback))
         && url.username().is_empty()
         && [url.password(), url.query(), url.fragment()].iter().all(Option::is_none)

@@ -7,6 +7,7 @@ use super::expression::{Expression, Term, Unexpected, Words};
 use crate::artifact::run::{Enforcement, KnownFailure};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hurl::{Assertion, Metadata, Request, TestFile};
+use crate::project::is_variable_name;
 
 #[derive(Clone)]
 pub struct Gate {
@@ -138,7 +139,7 @@ impl Term for Condition {
                 return words.quoted().map(Self::PathStartsWith);
             }
             operand(words, "contains", "`startswith` or `contains`").map(Self::PathContains)
-        } else if let Some(key) = word.strip_prefix("meta.").filter(|key| Metadata::is_key(key)) {
+        } else if let Some(key) = word.strip_prefix("meta.").filter(|key| is_variable_name(key)) {
             words.take(word);
             operand(words, "==", "`==`").map(|value| Self::Meta { key: key.into(), value })
         } else {

@@ -75,7 +75,8 @@ impl EnvFile {
     }
 }
 
-fn is_variable_name(name: &str) -> bool {
+/// Also the rule for metadata keys and for the names of environment variables.
+pub fn is_variable_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

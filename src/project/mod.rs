@@ -9,7 +9,7 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 pub use change_set::ChangeSet;
-pub use env_file::EnvFile;
+pub use env_file::{EnvFile, is_variable_name};
 pub use stamp::Stamp;
 
 use crate::diagnostic::{Diagnostic, Result};

@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use globset::GlobMatcher;
-use sha2::{Digest, Sha256};
 
 use super::request::{Request, Selector};
 use crate::artifact::run::ShardStamp;
+use crate::artifact::sha256;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hurl::{self, TESTS_DIRECTORY, TestFile};
 use crate::process;
@@ -53,7 +53,7 @@ impl Selection {
         let matched = files.len();
         let shard = request.shard.map(|shard| {
             let paths: Vec<_> = files.iter().map(|file| file.path.as_str()).collect();
-            let selection_sha256 = hex::encode(Sha256::digest(paths.join("\n")));
+            let selection_sha256 = sha256(paths.join("\n"));
             // Dealt in turn, so that a directory of slow tests is spread over the machines.
             files = files.drain(..).skip(shard.index - 1).step_by(shard.total).collect();
             ShardStamp { index: shard.index, total: shard.total, selection_sha256 }

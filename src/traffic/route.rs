@@ -74,14 +74,22 @@ pub fn is_identifier(segment: &str) -> bool {
     }
     let is_number = |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_digit());
     let words = || segment.split(['-', '_', '.', ':', ',']);
-    let is_uuid = segment.len() == 36 && words().map(str::len).eq([8, 4, 4, 4, 12]);
+
     let is_numbered = words().count() > 1 && words().any(|word| is_number(word) && word.len() > 3);
     words().all(is_number)
-        || is_uuid
+        || is_uuid(segment)
         || is_numbered
         || segment.contains(['%', '='])
         || words().any(is_generated)
         || (segment.len() >= 8 && is_jumbled(segment))
+}
+
+pub fn is_uuid(text: &str) -> bool {
+    text.len() == 36
+        && text.bytes().enumerate().all(|(at, byte)| match at {
+            8 | 13 | 18 | 23 => byte == b'-',
+            _ => byte.is_ascii_hexdigit(),
+        })
 }
 
 /// `2.0` or `v1beta1`.

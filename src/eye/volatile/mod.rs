@@ -8,8 +8,9 @@ mod names;
 mod random;
 mod spans;
 
+pub use crate::traffic::is_uuid;
 pub use names::{Role, words};
-pub use random::{is_random, is_unusual, is_uuid, is_wording};
+pub use random::{is_random, is_unusual, is_wording};
 pub use spans::{is_time, spans};
 
 use entroping_proxy::Placeholder;

@@ -30,14 +30,6 @@ pub fn is_unusual(text: &str) -> bool {
         || text.contains(|c: char| c.is_ascii_digit())
 }
 
-pub fn is_uuid(text: &str) -> bool {
-    text.len() == 36
-        && text.bytes().enumerate().all(|(at, byte)| match at {
-            8 | 13 | 18 | 23 => byte == b'-',
-            _ => byte.is_ascii_hexdigit(),
-        })
-}
-
 /// Too long for a count, and neither round nor a power of two as limits are.
 pub(super) fn is_long_number(digits: &str) -> bool {
     let is_limit = |n: u64| {
