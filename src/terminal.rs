@@ -28,6 +28,11 @@ pub fn note(line: impl Display) {
     let _ = writeln!(anstream::stderr(), "{line}");
 }
 
+/// A whole document on stdout, byte for byte.
+pub fn document(text: impl AsRef<[u8]>) -> Result<()> {
+    data(|out| out.write_all(text.as_ref()))
+}
+
 /// Streams a document to stdout, byte for byte. A reader that stops early is not a failure.
 pub fn data(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut stdout = BufWriter::with_capacity(64 << 10, io::stdout().lock());
@@ -37,6 +42,11 @@ pub fn data(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> 
         }
         _ => Ok(()),
     }
+}
+
+/// One word for a POSIX shell, whatever `text` holds.
+pub fn shell_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 /// "1 test", "2 tests".

@@ -235,7 +235,7 @@ fn run_audit(project: &Project, policy: &Policy, args: &Audit) -> Result<ExitCod
         (Some(review), Output::Md) => review.document().to_markdown(),
         (Some(review), Output::Json) => format!("{:#}\n", serde_json::json!(review)),
     };
-    terminal::data(|out| out.write_all(text.as_bytes()))?;
+    terminal::document(text)?;
     Ok(match review.map_or(report.status, |review| review.status) {
         Verdict::Pass => ExitCode::SUCCESS,
         Verdict::Fail => ExitCode::FAILURE,

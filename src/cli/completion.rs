@@ -30,7 +30,7 @@ pub fn run(args: Args, mut command: clap::Command) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "entroping", &mut script);
     if args.install_completion.is_none() {
-        return terminal::data(|out| out.write_all(&script));
+        return terminal::document(script);
     }
 
     // These shells use the XDG directories on macOS too.

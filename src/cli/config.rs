@@ -84,7 +84,7 @@ pub fn run(project: &Project, args: Args) -> Result<ExitCode> {
 fn test_pack(project: &Project, pack: &str, output: Output) -> Result<ExitCode> {
     let report = setup::test_pack(project, pack);
     if output == Output::Json {
-        terminal::data(|out| out.write_all(artifact::to_json(&report).as_bytes()))?;
+        terminal::document(artifact::to_json(&report))?;
     } else {
         for check in &report.checks {
             let health = if check.status == PackStatus::Pass { Health::Ok } else { Health::Error };

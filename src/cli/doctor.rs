@@ -29,7 +29,7 @@ pub enum Output {
 pub fn run(project: &Project, args: Args) -> Result<ExitCode> {
     let report = doctor::examine(project, args.ci);
     if args.output == Output::Json {
-        terminal::data(|out| out.write_all(artifact::to_json(&report).as_bytes()))?;
+        terminal::document(artifact::to_json(&report))?;
     } else {
         let findings = doctor::findings(&report);
         let width = findings.iter().map(|(label, _)| label.len()).max().unwrap_or(0);

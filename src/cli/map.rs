@@ -54,17 +54,17 @@ pub fn run(project: &Project, args: Args) -> Result<ExitCode> {
         (_, choice) => choice.resolve(&store)?,
     };
     let selection = Selection { store: &store, sessions, filter: args.filters.into() };
-    let print = |text: String| terminal::data(|out| out.write_all(text.as_bytes()));
+
     match args.export {
-        Export::Mermaid => print(build(&selection, |_| {})?.to_mermaid()),
-        Export::Dot => print(build(&selection, |_| {})?.to_dot()),
-        Export::Md => print(build(&selection, |_| {})?.document().to_markdown()),
+        Export::Mermaid => terminal::document(build(&selection, |_| {})?.to_mermaid()),
+        Export::Dot => terminal::document(build(&selection, |_| {})?.to_dot()),
+        Export::Md => terminal::document(build(&selection, |_| {})?.document().to_markdown()),
         Export::Png => write_png(project, &selection),
         Export::Openapi => {
             let inferred = openapi::infer(&selection)?;
             note_left_out(inferred.noise, NOISE);
             note_left_out(inferred.undescribed, "no answer, or a method that OpenAPI lacks");
-            print(format!("{:#}\n", inferred.document))
+            terminal::document(format!("{:#}\n", inferred.document))
         }
         Export::Har => {
             let mut read = Ok(());

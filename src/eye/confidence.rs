@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use entroping_proxy::{Call, Doubt, Side};
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::terminal::count;
+use crate::terminal::{count, shell_quoted};
 use crate::traffic::Route;
 use crate::traffic::counts::side_label;
 use crate::traffic::filter::exactly;
@@ -59,5 +59,5 @@ pub fn doubted_routes<'a>(calls: impl IntoIterator<Item = &'a Call>) -> Vec<Doub
 /// The flags that leave these routes out, quoted for a shell.
 pub fn exclusions(doubted: &[Doubted]) -> Vec<String> {
     let paths = BTreeSet::from_iter(doubted.iter().map(|it| exactly(&it.route.template)));
-    paths.iter().map(|path| format!("--exclude-path '{}'", path.replace('\'', r"'\''"))).collect()
+    paths.iter().map(|path| format!("--exclude-path {}", shell_quoted(path))).collect()
 }

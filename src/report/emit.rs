@@ -50,7 +50,7 @@ pub fn emit(
         _ => rendered(&report.document(), format),
     };
     match destination {
-        Destination::Stdout => terminal::data(|out| out.write_all(text.as_bytes())),
+        Destination::Stdout => terminal::document(text),
         Destination::Reports(name) => write(project, [(format.path(name), text)]),
     }
 }

@@ -117,7 +117,7 @@ pub fn run(project: &Project, report: Report) -> Result<bool> {
         Report::Badges(flags) => write_badges(project, &flags)?,
         Report::GithubAnnotations { sources, max_annotations } => {
             let text = annotations::render(&sources.load(project, None)?.list, max_annotations);
-            terminal::data(|out| out.write_all(text.as_bytes()))?;
+            terminal::document(text)?;
         }
         Report::Sarif { sources, output } => {
             let path = report::output_path(project, &output)?;

@@ -194,11 +194,11 @@ fn export_lines(setup: &ClientSetup) -> impl Iterator<Item = String> {
         let (first, others) = variables.names.split_at(1);
         let first = first.concat();
         let own = if variables.appends { format!("\"${{{first}:-}} \"") } else { String::new() };
-        let value = variables.value.replace('\'', r"'\''");
+        let value = terminal::shell_quoted(&variables.value);
         let copies = others.chunks(3).map(|names| {
             let copies: String = names.iter().map(|name| format!(" {name}=\"${first}\"")).collect();
             format!("  export{copies}")
         });
-        [format!("  export {first}={own}'{value}'")].into_iter().chain(copies).collect::<Vec<_>>()
+        [format!("  export {first}={own}{value}")].into_iter().chain(copies).collect::<Vec<_>>()
     })
 }
