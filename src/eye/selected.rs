@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use entroping_proxy::Exchange;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::traffic::{Address, Filter, NoiseDetector, Session, Store, Target};
+use crate::traffic::{Address, Filter, Session, Store, Surveyed, Target, survey};
 
 const HOSTS_SHOWN: usize = 10;
 
@@ -26,34 +26,23 @@ impl Selection<'_> {
     pub fn visit(&self, mut visit: impl FnMut(Selected) -> Result<()>) -> Result<usize> {
         let (mut kept, mut noise) = (0, 0);
         for session in &self.sessions {
-            let Some(target) = self.target(session)? else { continue };
-            let mut detector = NoiseDetector::default();
-            // A page that is filtered out still tells what it links to.
-            self.store.exchanges(
-                session,
-                |_| true,
-                |exchange| {
-                    let is_noise = detector.observe(&exchange).is_some();
-                    if !self.filter.admits(&exchange.call) {
-                        return Ok(());
-                    }
-                    if is_noise {
-                        noise += 1;
-                        return Ok(());
-                    }
-                    kept += 1;
-                    let is_target = target.serves(&exchange.call);
-                    visit(Selected { session: session.id, is_target, exchange })
-                },
-            )?;
+            survey(self.store, session, |Surveyed { exchange, is_target, is_noise }| {
+                if !self.filter.admits(&exchange.call) {
+                    return Ok(());
+                }
+                if is_noise {
+                    noise += 1;
+                    return Ok(());
+                }
+                kept += 1;
+                visit(Selected { session: session.id, is_target, exchange })
+            })?;
         }
         if kept > 0 { Ok(noise) } else { Err(self.nothing_selected()?) }
     }
 
     pub fn target(&self, session: &Session) -> Result<Option<Target>> {
-        let calls =
-            if session.target.is_some() { Vec::new() } else { self.store.calls(session)? };
-        Ok(Target::find(session.target.as_deref(), &calls))
+        Target::of(self.store, session)
     }
 
     /// Every origin that was called, whatever the filter.

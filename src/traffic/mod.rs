@@ -6,14 +6,16 @@ pub mod filter;
 pub mod latency;
 mod noise;
 mod route;
-mod selection;
+mod session_choice;
 mod store;
+mod survey;
 mod target;
 
 pub use address::{Address, form_fields};
 pub use filter::Filter;
 pub use noise::NoiseDetector;
 pub use route::{PARAMETER, Route, is_identifier, is_uuid, path_template};
-pub use selection::{SessionChoice, session_label};
+pub use session_choice::{SessionChoice, session_label};
 pub use store::{Follower, NewSession, Recording, STORE_PATH, Session, Store, StoreLimits};
+pub use survey::{Surveyed, survey};
 pub use target::Target;

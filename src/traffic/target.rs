@@ -2,7 +2,8 @@
 
 use entroping_proxy::Call;
 
-use super::Address;
+use super::{Address, Session, Store};
+use crate::diagnostic::Result;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
@@ -18,6 +19,12 @@ impl Target {
         let first = || calls.into_iter().min_by_key(|call| call.started_at_us);
         let url = named.or_else(|| first().map(|call| call.url.as_str()))?;
         Some(Self { origin: Address::of(url).origin() })
+    }
+
+    /// `None` for a session with no calls.
+    pub fn of(store: &Store, session: &Session) -> Result<Option<Self>> {
+        let calls = if session.target.is_some() { Vec::new() } else { store.calls(session)? };
+        Ok(Self::find(session.target.as_deref(), &calls))
     }
 
     pub fn address(&self) -> Address<'_> {

@@ -16,7 +16,7 @@ use crate::artifact::run::{RunReport, Status, TestRow};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hurl::Outcome;
 use crate::project::{ChangeSet, Project};
-use crate::traffic::{NoiseDetector, Route, Store, Target};
+use crate::traffic::{Route, Store, Surveyed, survey};
 
 pub struct Baselines {
     tests: Option<BTreeMap<String, BaselineTest>>,
@@ -170,27 +170,17 @@ fn recorded_routes(
     let Some(store) = Store::open_if_present(project)? else { return Ok(routes) };
     let hosts: BTreeSet<_> = reviewed.iter().map(|route| &route.destination_host).collect();
     for session in store.sessions()? {
-        let Some(target) = Target::find(session.target.as_deref(), &store.calls(&session)?) else {
-            continue;
-        };
-        let mut noise = NoiseDetector::default();
-        store.exchanges(
-            &session,
-            |_| true,
-            |exchange| {
-                let Route { host, method, template } = Route::of(&exchange.call);
-                if noise.observe(&exchange).is_none()
-                    && (!target.serves(&exchange.call) || hosts.contains(&host))
-                {
-                    routes.insert(DependencyRoute {
-                        destination_host: host,
-                        method,
-                        path_template: template,
-                    });
-                }
-                Ok(())
-            },
-        )?;
+        survey(&store, &session, |Surveyed { exchange, is_target, is_noise }| {
+            let Route { host, method, template } = Route::of(&exchange.call);
+            if !is_noise && (!is_target || hosts.contains(&host)) {
+                routes.insert(DependencyRoute {
+                    destination_host: host,
+                    method,
+                    path_template: template,
+                });
+            }
+            Ok(())
+        })?;
     }
     Ok(routes)
 }

@@ -1,0 +1,29 @@
+//! A session's exchanges, each with the part that it plays.
+
+use entroping_proxy::Exchange;
+
+use super::{NoiseDetector, Session, Store, Target};
+use crate::diagnostic::Result;
+
+pub struct Surveyed {
+    pub exchange: Exchange,
+    /// Any other call is to a dependency.
+    pub is_target: bool,
+    /// A browser fetched it of its own accord.
+    pub is_noise: bool,
+}
+
+/// Visits them all, since any page may show that a later call is noise.
+pub fn survey(
+    store: &Store,
+    session: &Session,
+    mut visit: impl FnMut(Surveyed) -> Result<()>,
+) -> Result<()> {
+    let Some(target) = Target::of(store, session)? else { return Ok(()) };
+    let mut detector = NoiseDetector::default();
+    let classify = |exchange: Exchange| {
+        let is_noise = detector.observe(&exchange).is_some();
+        visit(Surveyed { is_target: target.serves(&exchange.call), is_noise, exchange })
+    };
+    store.exchanges(session, |_| true, classify)
+}
