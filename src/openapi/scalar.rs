@@ -25,8 +25,9 @@ pub fn string(schema: &Schema<'_>, name: &str, nth: usize) -> Value {
     let usual = (schema.text("format").and_then(|format| formatted(format, nth)))
         .or_else(|| formatted(name.rsplit('_').next()?, nth))
         .or_else(|| name.ends_with("_at").then(|| formatted("date-time", nth))?);
-    let plain =
-        format!("{:x<least$}", if nth == 0 { "sample".into() } else { format!("{nth}sample") });
+    // Not a format width, which ends at 65,535.
+    let padded = |text: &str| text.to_owned() + &"x".repeat(least.saturating_sub(text.len()));
+    let plain = padded(&if nth == 0 { "sample".into() } else { format!("{nth}sample") });
     let plain: String = plain.chars().take(most.unwrap_or(MAX_LENGTH)).collect();
     let pattern = schema.text("pattern").and_then(|it| regex_syntax::parse(&portable(it)).ok());
     let matching = pattern.iter().flat_map(|pattern| {
@@ -37,7 +38,7 @@ pub fn string(schema: &Schema<'_>, name: &str, nth: usize) -> Value {
             text
         })
     });
-    let strong = format!("{:x<least$}", "Sample-pw1!");
+    let strong = padded("Sample-pw1!");
     let candidates = usual.into_iter().chain([plain.clone()]).chain(matching).chain([strong]);
     candidates.map(Value::from).find(|it| schema.accepts(it)).unwrap_or_else(|| plain.into())
 }

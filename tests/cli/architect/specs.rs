@@ -271,3 +271,10 @@ fn a_file_that_is_no_spec_is_refused_with_its_cause() {
         assert!(!project.has("tests"));
     }
 }
+
+#[test]
+fn a_very_long_least_length_is_met() {
+    let body =
+        body_for(json!({"A": requiring(json!({"a": {"type": "string", "minLength": 65_536}}))}));
+    assert_eq!(body["a"].as_str().map(str::len), Some(65_536));
+}
