@@ -8,10 +8,13 @@ use serde::de::{self, DeserializeSeed, IgnoredAny, VariantAccess};
 use serde_json::{Map, Value};
 
 use crate::diagnostic::{Diagnostic, Location, Result};
+use crate::policy::has_more_open_brackets;
 
 /// What aliases may add to a document, roughly in bytes.
 const ALIAS_ALLOWANCE: usize = 32 << 20;
 const NODE_WEIGHT: usize = 16;
+/// Those in descriptions and patterns count too, and need not pair up.
+const MAX_OPEN_BRACKETS: usize = 10_000;
 
 pub fn parse(path: &str, text: &str) -> Result<Value> {
     let text = text.trim_start_matches('\u{feff}');
@@ -31,6 +34,11 @@ pub fn parse(path: &str, text: &str) -> Result<Value> {
 }
 
 fn yaml(text: &str) -> Result<Value, serde_yaml::Error> {
+    if has_more_open_brackets(text, MAX_OPEN_BRACKETS) {
+        return Err(de::Error::custom(format!(
+            "over {MAX_OPEN_BRACKETS} brackets are open at once"
+        )));
+    }
     // Descriptions pasted from elsewhere hold control characters, which YAML forbids.
     let text = text.replace(|c: char| c.is_control() && !"\n\r\t".contains(c), " ");
     let room = Room(Cell::new(text.len() * NODE_WEIGHT + ALIAS_ALLOWANCE));

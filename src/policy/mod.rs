@@ -21,7 +21,7 @@ pub use format::{Dependency, Settings, Sources};
 pub use gate::{Gate, GateMatch};
 pub use imports::beside;
 pub use safety::{SUITE_SOURCE, review_safety};
-pub use yaml::{Key, YamlFile, flag, or_default};
+pub use yaml::{Key, YamlFile, flag, has_more_open_brackets, or_default};
 
 use self::format::{IgnoredFailure, Redaction};
 use self::imports::Merge;

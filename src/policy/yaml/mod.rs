@@ -8,8 +8,11 @@ use serde::de::{DeserializeOwned, DeserializeSeed};
 
 pub use self::scalars::{flag, number, or_default};
 use self::seek::Seek;
-use self::weight::{MAX_WEIGHT, Scale, nests_too_deeply};
+pub use self::weight::has_more_open_brackets;
+use self::weight::{MAX_WEIGHT, Scale};
 use crate::diagnostic::{Diagnostic, Location, Result};
+
+const MAX_OPEN_BRACKETS: usize = 1_000;
 
 pub struct YamlFile {
     pub path: String,
@@ -32,7 +35,7 @@ impl Key {
 
 impl YamlFile {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        if nests_too_deeply(&self.text) {
+        if has_more_open_brackets(&self.text, MAX_OPEN_BRACKETS) {
             return Err(self.too_large());
         }
         let scale = Scale::default();

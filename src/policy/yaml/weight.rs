@@ -9,16 +9,15 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess};
 /// Roughly the bytes that a document may take once its aliases are expanded.
 pub const MAX_WEIGHT: usize = 16 << 20;
 const NODE_WEIGHT: usize = 32;
-/// The parser's time grows with the square of this depth, so it is checked first.
-const MAX_OPEN_BRACKETS: usize = 1_000;
 
-pub fn nests_too_deeply(text: &str) -> bool {
+/// The parser's time grows with the square of this depth, so it is checked first.
+pub fn has_more_open_brackets(text: &str, most: usize) -> bool {
     let mut depths = text.bytes().scan(0_usize, |depth, byte| {
         *depth = (*depth + usize::from(b"[{".contains(&byte)))
             .saturating_sub(usize::from(b"]}".contains(&byte)));
         Some(*depth)
     });
-    depths.any(|depth| depth > MAX_OPEN_BRACKETS)
+    depths.any(|depth| depth > most)
 }
 
 /// Walks a document without building it, so that an alias bomb is refused before it takes memory.

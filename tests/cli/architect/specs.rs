@@ -261,6 +261,7 @@ fn a_file_that_is_no_spec_is_refused_with_its_cause() {
     for (spec, cause) in [
         ("swaggerVersion: '1.2'".into(), "neither Swagger 2.0 nor OpenAPI 3"),
         (String::new(), "neither Swagger 2.0 nor OpenAPI 3"),
+        (format!("paths: {}", "[".repeat(200_000)), "brackets are open"),
         ("openapi: 3.0.0\npaths: {}".into(), "has no operations"),
         ("openapi: 3.0.0\npaths: {\n  a: [\n".into(), "not valid YAML"),
         ("{\"openapi\": \"3.0.0\",\n\"paths\": ]}".into(), "api.yaml:2"),
