@@ -4,6 +4,7 @@ use heck::ToSnakeCase;
 use sha2::{Digest, Sha256};
 
 use crate::openapi::Operation;
+use crate::traffic::singular;
 
 /// Leaves room in a file name for a category or a scheme.
 const MAX_SLUG_LENGTH: usize = 100;
@@ -59,11 +60,5 @@ pub fn variable(name: &str) -> String {
 
 /// What one member of a collection is called: `order_item` for `order-items`.
 pub fn noun(collection: &str) -> String {
-    let plural = collection.to_snake_case();
-    let endings = [("ies", "y"), ("sses", "ss"), ("xes", "x"), ("ches", "ch"), ("shes", "sh")];
-    let mut endings =
-        endings.into_iter().chain([("uses", "us"), ("ss", "ss"), ("us", "us"), ("s", "")]);
-    let singular =
-        endings.find_map(|(many, one)| Some(plural.strip_suffix(many)?.to_owned() + one));
-    singular.unwrap_or(plural)
+    singular(&collection.to_snake_case())
 }

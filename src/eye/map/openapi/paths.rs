@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use entroping_proxy::Exchange;
 use serde_json::Value;
 
-use crate::traffic::{Address, PARAMETER, path_template};
+use crate::traffic::{Address, PARAMETER, path_template, singular};
 
 const NAMING_FIELDS: [&str; 6] = ["id", "_id", "slug", "name", "key", "username"];
 
@@ -78,23 +78,7 @@ impl Paths {
 
 /// `order_id` after `orders`.
 fn parameter_name(collection: &str, taken: &[(String, &str)]) -> String {
-    let collection = snake_case(collection);
-    let endings = [
-        ("ies", "y"),
-        ("lves", "lf"),
-        ("sses", "ss"),
-        ("xes", "x"),
-        ("ches", "ch"),
-        ("ss", "ss"),
-        ("us", "us"),
-        ("s", ""),
-    ];
-    let singular = endings
-        .iter()
-        .find_map(|(plural, singular)| {
-            Some(format!("{}{singular}", collection.strip_suffix(plural)?))
-        })
-        .unwrap_or(collection);
+    let singular = singular(&snake_case(collection));
     let name = format!("{singular}_id").trim_start_matches('_').to_owned();
     let is_taken = taken.iter().any(|(other, _)| *other == name);
     if is_taken { format!("{name}{}", taken.len() + 1) } else { name }
