@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{is_url, text};
 use crate::diagnostic::Result;
-use crate::policy::beside;
+use crate::project::beside;
 
 /// A longer chain of `$ref`s is a loop.
 const MAX_HOPS: usize = 32;

@@ -21,9 +21,9 @@ pub use schema::{Kind, Schema};
 
 use self::files::Files;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::policy::{POLICY_PATH, Policy, beside};
-use crate::process;
-use crate::project::Project;
+use crate::policy::{POLICY_PATH, Policy};
+use crate::process::git::Commit;
+use crate::project::{Project, normalized};
 
 pub struct Spec {
     pub path: String,
@@ -61,7 +61,7 @@ impl Spec {
                 "download it into the project, and give its path",
             ));
         }
-        let path = beside("", path);
+        let path = normalized(path);
         Self::read(&path, &|path| project.read_text(path))?.ok_or_else(|| {
             Diagnostic::new(
                 format!("there is no {path}"),
@@ -72,14 +72,9 @@ impl Spec {
 
     /// The same files as Git had them at `reference`, or `None` if the spec is new since then.
     pub fn at_revision(&self, project: &Project, reference: &str) -> Result<Option<Self>> {
-        let commit = process::git_commit(project, reference)?;
+        let commit = Commit::named(project, reference)?;
         let advice = "--changed-from needs the spec and the files that it names in this repository";
-        let read = |path: &str| {
-            let listed = process::git(project, &["ls-tree", &commit, "--", path], advice)?;
-            let blob = listed.split_whitespace().nth(2);
-            blob.map(|id| process::git(project, &["cat-file", "blob", id], advice)).transpose()
-        };
-        Self::read(&self.path, &read)
+        Self::read(&self.path, &|path| commit.read(path, advice))
     }
 
     /// Follows `$ref`s to the value that they stand for. A broken one gives null.

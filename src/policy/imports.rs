@@ -1,7 +1,7 @@
 //! Follows imports and expands groups into one ordered list of gates.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
@@ -11,7 +11,7 @@ use super::yaml::{Key, YamlFile};
 use super::{Gate, VERSION};
 use crate::diagnostic::Result;
 use crate::hurl::Assertion;
-use crate::project::Project;
+use crate::project::{Project, beside};
 
 const MAX_DEPTH: usize = 64;
 const MAX_GATES: usize = 10_000;
@@ -91,20 +91,6 @@ impl<'a> Merge<'a> {
         let path = self.project.path(path);
         path.canonicalize().unwrap_or(path)
     }
-}
-
-/// `relative` as seen from the directory of `file`, without needless `.` and `..`.
-pub fn beside(file: &str, relative: &str) -> String {
-    let directory = Path::new(file).parent().unwrap_or(Path::new(""));
-    let mut path = PathBuf::new();
-    for component in directory.join(relative.replace('\\', "/")).components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir if path.file_name().is_some() => drop(path.pop()),
-            other => path.push(other),
-        }
-    }
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 fn check_heading(file: &YamlFile, document: &Document) -> Result<()> {

@@ -19,7 +19,7 @@ pub use agent::{Agent, MODEL_ADVICE, Role, is_model_id};
 pub use expression::{Expression, Tag};
 pub use format::{Dependency, Settings, Sources};
 pub use gate::{Gate, GateMatch};
-pub use imports::beside;
+
 pub use safety::{SUITE_SOURCE, review_safety};
 pub use yaml::{Key, YamlFile, flag, has_more_open_brackets, or_default};
 
@@ -27,7 +27,7 @@ use self::format::{IgnoredFailure, Redaction};
 use self::imports::Merge;
 use crate::artifact::run::KnownFailure;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::project::Project;
+use crate::project::{Project, normalized};
 
 pub const POLICY_PATH: &str = "qanstitution.yaml";
 const VERSION: &str = "4.1";
@@ -126,7 +126,7 @@ fn known_failures(
         let day: Date = expires.trim().parse().map_err(|_| {
             file.refuse(&key.child("expires"), "this is not a date", "write it as YYYY-MM-DD")
         })?;
-        let test = beside("", test.trim());
+        let test = normalized(test.trim());
         by_test.entry(test.clone()).or_default().push(KnownFailure {
             test,
             rule_id: rule_id.trim().into(),

@@ -1,5 +1,7 @@
 //! Child processes that cannot outlive their owner.
 
+pub mod git;
+
 use std::env;
 use std::fs::Metadata;
 use std::io::{self, Read};
@@ -10,10 +12,6 @@ use std::sync::{Arc, LazyLock};
 use std::thread::{self, JoinHandle};
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::project::Project;
-
-pub const REVISION_ADVICE: &str =
-    "give --changed-from a branch or commit of this repository; in CI, fetch it first";
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -50,32 +48,6 @@ fn is_program(path: &Path) -> bool {
     #[cfg(not(unix))]
     let may_run = |_: &Metadata| true;
     path.metadata().is_ok_and(|file| file.is_file() && may_run(&file))
-}
-
-/// What `git` prints in the project. `next_step` is the advice for when it refuses.
-pub fn git(project: &Project, arguments: &[&str], next_step: &str) -> Result<String> {
-    let output = Command::new("git")
-        .args(arguments)
-        .current_dir(project.root())
-        .stdin(Stdio::null())
-        .output();
-    let output = output
-        .map_err(|error| Diagnostic::new(format!("cannot run git: {error}"), "install Git"))?;
-    if !output.status.success() {
-        let message = String::from_utf8_lossy(&output.stderr);
-        return Err(Diagnostic::new(
-            format!("git: {}", message.lines().next().unwrap_or("failed")),
-            next_step,
-        ));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into())
-}
-
-/// The id of the commit that the user's `--changed-from` names.
-pub fn git_commit(project: &Project, reference: &str) -> Result<String> {
-    let commit = format!("{reference}^{{commit}}");
-    let arguments = ["rev-parse", "--verify", "--end-of-options", &commit];
-    Ok(git(project, &arguments, REVISION_ADVICE)?.trim().into())
 }
 
 /// A child with whatever it starts, since a program on `PATH` is often a wrapper script.

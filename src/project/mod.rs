@@ -2,6 +2,7 @@
 
 mod change_set;
 mod env_file;
+mod paths;
 mod stamp;
 
 use std::fs::File;
@@ -10,6 +11,7 @@ use std::path::{Component, Path, PathBuf};
 
 pub use change_set::ChangeSet;
 pub use env_file::{EnvFile, is_variable_name};
+pub use paths::{beside, normalized};
 pub use stamp::Stamp;
 
 use crate::diagnostic::{Diagnostic, Result};

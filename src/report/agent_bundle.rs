@@ -18,8 +18,8 @@ use crate::artifact::agent_bundle::{
 use crate::diagnostic::{Diagnostic, Result};
 use crate::document::{Document, Text};
 use crate::hurl::Mask;
-use crate::policy::{Policy, Role, beside};
-use crate::project::Project;
+use crate::policy::{Policy, Role};
+use crate::project::{Project, normalized};
 use crate::terminal::count;
 
 /// With no `wanted` roles, takes the configured ones. `scope` is empty for the whole project.
@@ -38,7 +38,7 @@ pub fn build(
     let mut findings = Vec::new();
     let mut manifests = manifests(project, mask, &mut findings)?;
     for manifest in &mut manifests {
-        manifest.output_paths.iter_mut().for_each(|path| *path = beside("", path));
+        manifest.output_paths.iter_mut().for_each(|path| *path = normalized(path));
     }
     let in_scope = |path: &String| Path::new(path).starts_with(scope);
     manifests.retain(|it| it.output_paths.is_empty() || it.output_paths.iter().any(in_scope));

@@ -1,6 +1,6 @@
 //! Which tests a request means.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use globset::GlobMatcher;
@@ -10,7 +10,7 @@ use crate::artifact::run::ShardStamp;
 use crate::artifact::sha256;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hurl::{self, TESTS_DIRECTORY, TestFile};
-use crate::process;
+use crate::process::git::Commit;
 use crate::project::Project;
 
 pub struct Selection {
@@ -31,7 +31,7 @@ impl Selection {
         let mut discovered = paths.len();
         match &request.selector {
             Selector::ChangedFrom(reference) => {
-                let changed = changed_files(project, reference)?;
+                let changed = Commit::named(project, reference)?.changed_files(TESTS_DIRECTORY)?;
                 paths.retain(|path| changed.contains(path));
             }
             // A suite may have run files from outside `tests/`.
@@ -93,20 +93,4 @@ fn matching(project: &Project, globs: &[GlobMatcher]) -> Result<Vec<String>> {
         paths.extend(found);
     }
     Ok(paths.into_iter().collect())
-}
-
-/// The working tree against `reference`, with the files that Git does not track yet.
-fn changed_files(project: &Project, reference: &str) -> Result<HashSet<String>> {
-    let (commit, advice) = (process::git_commit(project, reference)?, process::REVISION_ADVICE);
-    let changed = process::git(
-        project,
-        &["diff", "--name-only", "--relative", "-z", &commit, "--", TESTS_DIRECTORY],
-        advice,
-    )?;
-    let untracked = process::git(
-        project,
-        &["ls-files", "--others", "--exclude-standard", "-z", "--", TESTS_DIRECTORY],
-        advice,
-    )?;
-    Ok(changed.split('\0').chain(untracked.split('\0')).map(String::from).collect())
 }

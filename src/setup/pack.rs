@@ -9,8 +9,8 @@ use walkdir::WalkDir;
 use super::edit;
 use crate::artifact::pack::{PackCheck, PackReport, PackStatus};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::policy::{Key, POLICY_PATH, Policy, YamlFile, beside, flag};
-use crate::project::{ChangeSet, Project, parse_name};
+use crate::policy::{Key, POLICY_PATH, Policy, YamlFile, flag};
+use crate::project::{ChangeSet, Project, normalized, parse_name};
 use crate::terminal::count;
 
 const MANIFEST: &str = "entroping-policy-pack.yaml";
@@ -64,7 +64,7 @@ pub fn vendor_pack(project: &Project, directory: &str, name: Option<String>) -> 
     let destination = format!("policy-packs/{name}");
     let entrypoint = pack.report.entrypoint.as_deref().unwrap_or_default();
     let import = format!("./{destination}/{entrypoint}");
-    let is_imported = policy.imports.iter().any(|known| beside("", known) == beside("", &import));
+    let is_imported = policy.imports.iter().any(|known| normalized(known) == normalized(&import));
     if is_imported || project.writable(&destination)?.exists() {
         return Err(Diagnostic::new(
             format!("{destination} already exists"),
@@ -136,8 +136,7 @@ impl<'a> Pack<'a> {
             WalkDir::new(&self.root).into_iter().filter_entry(|entry| entry.file_name() != ".git")
         {
             let entry = entry.map_err(|error| Diagnostic::io("list", directory, &error.into()))?;
-            let name = beside(
-                "",
+            let name = normalized(
                 &entry.path().strip_prefix(&self.root).unwrap_or(entry.path()).to_string_lossy(),
             );
             if entry.file_type().is_file() {
@@ -184,7 +183,7 @@ impl<'a> Pack<'a> {
         if manifest.runtime_contract != "qanstitution-import" {
             return refuse("runtime_contract", "use qanstitution-import".into());
         }
-        let entrypoint = beside("", &manifest.entrypoint);
+        let entrypoint = normalized(&manifest.entrypoint);
         if !self.files.contains(&entrypoint) {
             return refuse("entrypoint", "name a policy file inside the pack".into());
         }
@@ -224,7 +223,7 @@ impl<'a> Pack<'a> {
             );
         }
         if let Some(gate) =
-            manifest.gates.iter().find(|gate| !self.files.contains(&beside("", &gate.file)))
+            manifest.gates.iter().find(|gate| !self.files.contains(&normalized(&gate.file)))
         {
             return refuse("gates", format!("the pack has no {}", gate.file));
         }

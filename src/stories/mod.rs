@@ -2,8 +2,8 @@
 
 use walkdir::WalkDir;
 
-use crate::policy::{Policy, beside};
-use crate::project::Project;
+use crate::policy::Policy;
+use crate::project::{Project, normalized};
 
 const DEFAULT_DIRECTORY: &str = "docs/stories";
 
@@ -35,7 +35,7 @@ impl Stories {
     /// From `sources.stories`, or else `docs/stories`.
     pub fn load(project: &Project, policy: Option<&Policy>) -> Self {
         let configured = policy.and_then(|policy| policy.sources.stories.as_deref());
-        let directory = beside("", configured.unwrap_or(DEFAULT_DIRECTORY));
+        let directory = normalized(configured.unwrap_or(DEFAULT_DIRECTORY));
         let root = project.path(&directory);
         let exists = root.symlink_metadata().is_ok();
         let mut stories = Self { directory, exists, found: Vec::new(), skipped: Vec::new() };

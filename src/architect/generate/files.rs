@@ -7,8 +7,7 @@ use super::{DIRECTORY, SOURCE, Suite, Test};
 use crate::diagnostic::Result;
 use crate::hurl::write::is_untouched;
 use crate::hurl::{self, TestFile};
-use crate::policy::beside;
-use crate::project::{ChangeSet, Project};
+use crate::project::{ChangeSet, Project, beside};
 
 pub const ENV_EXAMPLE: &str = "envs/openapi.env.example";
 

@@ -4,8 +4,8 @@ use super::Output;
 use crate::artifact::agent_bundle::ReviewStatus;
 use crate::artifact::evidence::ArtifactManifest;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::policy::{Role, beside};
-use crate::project::Project;
+use crate::policy::Role;
+use crate::project::{Project, normalized};
 use crate::report::redaction::Review;
 use crate::report::{
     self, Destination, FailedRun, Format, agent_bundle, artifact_manifest, bug, emit,
@@ -97,7 +97,7 @@ pub fn run(project: &Project, report: Report) -> Result<bool> {
             Ok(note_gaps(&manifest) && fail_on_incomplete)
         }
         Report::AgentBundle { output, roles, scope } => {
-            let scope = beside("", &project.display(scope.as_ref()));
+            let scope = normalized(&project.display(scope.as_ref()));
             if scope.starts_with('/') || scope.split('/').any(|part| part == "..") {
                 let cause = format!("the scope {scope} is outside the project");
                 return Err(Diagnostic::new(cause, "give --scope a path such as tests/generated"));

@@ -7,8 +7,8 @@ use crate::artifact;
 use crate::artifact::policy::{CoverageSummary, DiffStatus, EFFECTIVE_POLICY_PATH};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hurl::{TestFile, is_test_path};
-use crate::policy::{Policy, beside};
-use crate::project::Project;
+use crate::policy::Policy;
+use crate::project::{Project, normalized};
 use crate::report::{self, Destination, emit, gates, policy};
 use crate::terminal;
 
@@ -86,7 +86,7 @@ pub fn run(project: &Project, report: Report) -> Result<bool> {
         }
         Report::GateInjection { targets, output } => {
             let policy = Policy::load(project)?;
-            let paths = targets.iter().map(|target| beside("", &project.display(target.as_ref())));
+            let paths = targets.iter().map(|target| normalized(&project.display(target.as_ref())));
             let files =
                 BTreeSet::from_iter(paths).into_iter().map(|path| load_target(project, &path));
             let report = gates::injection(&policy, &files.collect::<Result<Vec<_>>>()?)?;
