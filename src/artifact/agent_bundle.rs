@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Artifact;
 use super::agent::{Mode, Usage, ValidationStatus};
+use super::{Artifact, Severity};
 use crate::policy::Role;
 
 #[derive(Serialize, JsonSchema)]
@@ -74,7 +74,7 @@ pub struct ManifestRow {
 #[derive(Serialize, JsonSchema)]
 pub struct AgentFinding {
     pub kind: AgentFault,
-    pub severity: AgentSeverity,
+    pub severity: Severity,
     pub message: String,
     pub role: Option<Role>,
     pub manifest_path: Option<String>,
@@ -93,14 +93,7 @@ pub enum AgentFault {
     OutputPathConflict,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum AgentSeverity {
-    Error,
-    Warning,
-}
-
-display_as_serialized!(ReviewStatus, AgentFault, AgentSeverity);
+display_as_serialized!(ReviewStatus, AgentFault);
 
 #[test]
 fn the_schema_is_current() {

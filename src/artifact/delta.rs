@@ -3,13 +3,14 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Artifact;
 use super::run::Status;
+use super::{Artifact, Verdict};
 
 /// Each list is sorted by path.
 #[derive(Serialize, JsonSchema)]
 pub struct RunDelta {
-    pub status: DeltaStatus,
+    /// `fail` if a failure was added or changed.
+    pub status: Verdict,
     pub base: DeltaSide,
     pub current: DeltaSide,
     pub summary: DeltaSummary,
@@ -20,14 +21,6 @@ pub struct RunDelta {
 impl Artifact for RunDelta {
     const VERSION: &'static str = "entroping.run-delta-report.v1";
     const MADE_BY: &'static str = "entroping report delta --output json";
-}
-
-/// `fail` if a failure was added or changed.
-#[derive(PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum DeltaStatus {
-    Pass,
-    Fail,
 }
 
 #[derive(Default, Serialize, JsonSchema)]

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Artifact;
 use super::run::{Fingerprint, Status};
+use super::{Artifact, Severity};
 
 pub const BASELINE_PATH: &str = ".entroping/drift-baseline.json";
 pub const DEPENDENCY_BASELINE_PATH: &str = ".entroping/dependency-baseline.json";
@@ -98,14 +98,6 @@ pub struct DriftFinding {
     pub message: String,
     pub baseline: Map<String, Value>,
     pub current: Map<String, Value>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Info,
-    Warning,
-    Error,
 }
 
 #[test]

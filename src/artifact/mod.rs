@@ -18,6 +18,7 @@ pub mod drift;
 pub mod events;
 pub mod evidence;
 pub mod failure;
+mod grade;
 pub mod html;
 pub mod junit;
 pub mod openapi;
@@ -37,6 +38,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+pub use self::grade::{Severity, Verdict};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::Project;
 

@@ -3,8 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use super::drift::Severity;
-use super::{Artifact, Nested};
+use super::{Artifact, Nested, Severity, Verdict};
 
 const MADE_BY: &str = "entroping architect audit --output json > reports/openapi-audit.json";
 
@@ -28,19 +27,6 @@ pub struct OpenApiAudit {
 impl Artifact for OpenApiAudit {
     const VERSION: &'static str = "entroping.openapi-audit.v1";
     const MADE_BY: &'static str = MADE_BY;
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Pass,
-    Fail,
-}
-
-impl Verdict {
-    pub fn failing_if(fails: bool) -> Self {
-        if fails { Self::Fail } else { Self::Pass }
-    }
 }
 
 #[derive(Default, Deserialize, Serialize, JsonSchema)]
@@ -205,6 +191,8 @@ pub struct Mismatch {
     pub code: String,
     pub message: String,
 }
+
+display_as_serialized!(OperationStatus);
 
 #[test]
 fn the_schemas_are_current() {

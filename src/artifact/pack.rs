@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Artifact;
+use super::{Artifact, Verdict};
 
 #[derive(Serialize, JsonSchema)]
 pub struct PackReport {
     /// Always `policy-pack-verification`.
     pub artifact_type: &'static str,
-    pub status: PackStatus,
+    pub status: Verdict,
     pub pack_path: String,
     pub pack_id: Option<String>,
     pub entrypoint: Option<String>,
@@ -26,17 +26,10 @@ impl Artifact for PackReport {
     const MADE_BY: &'static str = "entroping config test-policy-pack --output json";
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum PackStatus {
-    Pass,
-    Fail,
-}
-
 #[derive(Serialize, JsonSchema)]
 pub struct PackCheck {
     pub id: &'static str,
-    pub status: PackStatus,
+    pub status: Verdict,
     pub message: String,
 }
 

@@ -1,8 +1,8 @@
 use std::process::ExitCode;
 
 use super::doctor::{Output, badge};
+use crate::artifact::Verdict;
 use crate::artifact::doctor::Health;
-use crate::artifact::pack::PackStatus;
 use crate::diagnostic::Result;
 use crate::policy::{POLICY_PATH, Policy, Role};
 use crate::project::{Project, parse_name};
@@ -87,7 +87,7 @@ fn test_pack(project: &Project, pack: &str, output: Output) -> Result<ExitCode> 
         terminal::document(artifact::to_json(&report))?;
     } else {
         for check in &report.checks {
-            let health = if check.status == PackStatus::Pass { Health::Ok } else { Health::Error };
+            let health = if check.status == Verdict::Pass { Health::Ok } else { Health::Error };
             terminal::say(format_args!(
                 "{} {:<25}  {}",
                 badge(health),
@@ -96,7 +96,7 @@ fn test_pack(project: &Project, pack: &str, output: Output) -> Result<ExitCode> 
             ));
         }
     }
-    Ok(if report.status == PackStatus::Pass { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if report.status == Verdict::Pass { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn list(policy: &Policy) {

@@ -8,13 +8,12 @@ use clap::ValueEnum;
 use serde_json::Value;
 
 use super::{Report, refuse_links};
-use crate::artifact;
 use crate::artifact::agent::{AGENT_RUNS_DIRECTORY, AgentRun, Mode, ValidationStatus};
 use crate::artifact::agent_bundle::AgentFault::{self, *};
 use crate::artifact::agent_bundle::{
-    AgentBundle, AgentFinding, AgentSeverity, BundleSummary, ManifestRow, ReviewStatus,
-    RoleEvidence,
+    AgentBundle, AgentFinding, BundleSummary, ManifestRow, ReviewStatus, RoleEvidence,
 };
+use crate::artifact::{self, Severity};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::document::{Document, Text};
 use crate::hurl::Mask;
@@ -56,7 +55,7 @@ pub fn build(
     findings
         .extend(conflicts(&roles).filter(|finding| finding.path.as_ref().is_some_and(in_scope)));
 
-    let status = match findings.iter().any(|it| it.severity == AgentSeverity::Error) {
+    let status = match findings.iter().any(|it| it.severity == Severity::Error) {
         true => ReviewStatus::Fail,
         false if findings.is_empty() => ReviewStatus::Pass,
         false => ReviewStatus::Attention,
@@ -192,8 +191,7 @@ fn conflicts(roles: &[RoleEvidence]) -> impl Iterator<Item = AgentFinding> {
 }
 
 fn finding(kind: AgentFault, message: &str, role: Option<Role>) -> AgentFinding {
-    let severity =
-        if kind == MissingManifest { AgentSeverity::Warning } else { AgentSeverity::Error };
+    let severity = if kind == MissingManifest { Severity::Warning } else { Severity::Error };
     AgentFinding { kind, severity, message: message.into(), role, manifest_path: None, path: None }
 }
 

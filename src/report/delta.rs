@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Report;
+use crate::artifact::Verdict;
 use crate::artifact::delta::{
-    Changes, DeltaSide, DeltaStatus, DeltaSummary, FailureDelta, GateDelta, LatencyDelta, RunDelta,
+    Changes, DeltaSide, DeltaSummary, FailureDelta, GateDelta, LatencyDelta, RunDelta,
 };
 use crate::artifact::run::{RunReport, Status, TestRow};
 use crate::document::{Document, Text};
@@ -46,7 +47,7 @@ pub fn build(base: &RunReport, current: &RunReport) -> RunDelta {
         total: run.tests.len(),
     });
     let is_worse = summary.added_failures + summary.changed_failures > 0;
-    let status = if is_worse { DeltaStatus::Fail } else { DeltaStatus::Pass };
+    let status = Verdict::failing_if(is_worse);
     RunDelta { status, base, current, summary, changes }
 }
 
@@ -101,8 +102,8 @@ fn gates(before: &TestRow, after: &TestRow) -> Option<GateDelta> {
 impl Report for RunDelta {
     fn document(&self) -> Document {
         let Self { summary, changes, .. } = self;
-        let verdict = if self.status == DeltaStatus::Pass { "pass" } else { "fail" };
-        let mut document = Document::new(format!("Run delta: {verdict}"));
+
+        let mut document = Document::new(format!("Run delta: {}", self.status));
         document.paragraph(format!(
             "{} added, {} changed, {} resolved, {} unchanged.",
             count(summary.added_failures, "failure"),

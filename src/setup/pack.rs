@@ -7,7 +7,8 @@ use serde::Deserialize;
 use walkdir::WalkDir;
 
 use super::edit;
-use crate::artifact::pack::{PackCheck, PackReport, PackStatus};
+use crate::artifact::Verdict;
+use crate::artifact::pack::{PackCheck, PackReport};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::policy::{Key, POLICY_PATH, Policy, YamlFile, flag};
 use crate::project::{ChangeSet, Project, normalized, parse_name};
@@ -46,7 +47,7 @@ struct ListedGate {
 pub fn test_pack(project: &Project, directory: &str) -> PackReport {
     let mut pack = Pack::new(project, directory);
     if pack.verify().is_ok() {
-        pack.report.status = PackStatus::Pass;
+        pack.report.status = Verdict::Pass;
     }
     pack.report
 }
@@ -96,7 +97,7 @@ impl<'a> Pack<'a> {
         let root = project.path(directory);
         let report = PackReport {
             artifact_type: "policy-pack-verification",
-            status: PackStatus::Fail,
+            status: Verdict::Fail,
             pack_path: directory.into(),
             pack_id: None,
             entrypoint: None,
@@ -117,8 +118,8 @@ impl<'a> Pack<'a> {
     fn check(&mut self, id: &'static str, check: fn(&mut Self) -> Result<String>) -> Result<()> {
         let result = check(self);
         self.report.checks.push(match &result {
-            Ok(message) => PackCheck { id, status: PackStatus::Pass, message: message.clone() },
-            Err(error) => PackCheck { id, status: PackStatus::Fail, message: error.to_string() },
+            Ok(message) => PackCheck { id, status: Verdict::Pass, message: message.clone() },
+            Err(error) => PackCheck { id, status: Verdict::Fail, message: error.to_string() },
         });
         result.map(drop)
     }

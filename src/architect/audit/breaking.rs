@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::shapes::{self, Difference};
 use crate::architect::changes::{Changes, Fate};
-use crate::artifact::openapi::Severity::{Error, Info, Warning};
-use crate::artifact::openapi::{BreakingDiff, Change, ChangeCounts, Finding, Severity, Verdict};
+use crate::artifact::Severity::{Error, Info, Warning};
+use crate::artifact::openapi::{BreakingDiff, Change, ChangeCounts, Finding};
+use crate::artifact::{Severity, Verdict};
 use crate::hurl::TestFile;
 use crate::openapi::{Direction, Media, Operation, Outline, Place, Spec, route_shape};
 

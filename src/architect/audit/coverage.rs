@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::architect::generate::{AUTH_CATEGORY, SOURCE};
 use crate::artifact::openapi::{
-    Coverage, Finding, OpenApiAudit, OperationRow, OperationStatus, Severity, StaleReference,
-    Verdict,
+    Coverage, Finding, OpenApiAudit, OperationRow, OperationStatus, StaleReference,
 };
+use crate::artifact::{Severity, Verdict};
 use crate::hurl::TestFile;
 use crate::openapi::{Operation, Router, Spec};
 

@@ -8,7 +8,8 @@ use regex::Regex;
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use crate::artifact::openapi::{DependencyAudit, Mismatch, Verdict};
+use crate::artifact::Verdict;
+use crate::artifact::openapi::{DependencyAudit, Mismatch};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::openapi::{Direction, Media, Place, Router, Spec};
 use crate::project::Project;

@@ -1,12 +1,9 @@
 //! The audit as people read it: what needs attention first, and the whole matrix last.
 
-use serde::Serialize;
-
 use crate::artifact::openapi::{
     BreakingDiff, DependencyAudit, ObservedRoute, OpenApiAudit, TrafficAudit,
 };
 use crate::document::{Document, Text};
-use crate::openapi::scalar_text;
 use crate::terminal::count;
 
 pub fn document(audit: &OpenApiAudit) -> Document {
@@ -14,7 +11,7 @@ pub fn document(audit: &OpenApiAudit) -> Document {
     let summary = &audit.summary;
     document.paragraph(format!(
         "Status: {}. Tests cover {} of {}; {} missing, {} ambiguous, {}.",
-        word(audit.status),
+        audit.status,
         summary.covered_operations,
         count(summary.total_operations, "operation"),
         summary.missing_operations,
@@ -41,12 +38,13 @@ pub fn document(audit: &OpenApiAudit) -> Document {
     audit.traffic_routes.iter().for_each(|it| traffic(&mut document, &it.payload));
     audit.dependencies.iter().for_each(|it| dependency(&mut document, it));
     let rows = audit.operation_matrix.iter().map(|row| {
-        let (status, negatives) = (word(row.status).into(), Text::figure(row.negative_tests.len()));
+        let (status, negatives) =
+            (row.status.to_string().into(), Text::figure(row.negative_tests.len()));
         [
             Text::code(&row.operation_id),
             route(&row.method, &row.path),
             status,
-            codes(&row.tests),
+            Text::codes(&row.tests),
             negatives,
         ]
     });
@@ -72,9 +70,9 @@ fn changes(
     ));
     let rows = findings.iter().map(|change| {
         let it = &change.finding;
-        let what = Text::from(format!("{} ", it.message)) + codes(&change.evidence);
+        let what = Text::from(format!("{} ", it.message)) + Text::codes(&change.evidence);
         [
-            word(it.severity).into(),
+            it.severity.to_string().into(),
             Text::code(&it.code),
             Text::code(&it.operation_id),
             what,
@@ -92,7 +90,7 @@ fn traffic(document: &mut Document, audit: &TrafficAudit) {
             status.into(),
             calls,
             failures,
-            codes(&it.operation_ids),
+            Text::codes(&it.operation_ids),
         ]
     };
     let rows = (audit.undocumented_routes.iter().map(|it| row("undocumented", it)))
@@ -128,13 +126,4 @@ fn dependency(document: &mut Document, audit: &DependencyAudit) {
 
 fn route(method: &str, path: &str) -> Text {
     Text::code(format!("{method} {path}"))
-}
-
-pub fn codes(items: &[String]) -> Text {
-    items.iter().map(Text::code).reduce(|all, next| all + ", " + next).unwrap_or_default()
-}
-
-/// An enum's variant as the JSON spells it.
-pub fn word(variant: impl Serialize) -> String {
-    scalar_text(&serde_json::json!(variant))
 }

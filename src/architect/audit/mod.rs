@@ -9,9 +9,10 @@ mod shapes;
 
 use self::dependency::Provider;
 pub use self::document::document;
-pub(super) use self::document::{codes, word};
+use crate::artifact::Verdict;
+
 use self::recorded::Observed;
-use crate::artifact::openapi::{OpenApiAudit, Verdict};
+use crate::artifact::openapi::OpenApiAudit;
 use crate::diagnostic::Result;
 use crate::hurl::TestFile;
 use crate::openapi::{Router, Spec, is_url};

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use entroping_proxy::{Call, Exchange};
 
-use crate::artifact::openapi::{
-    ObservedRoute, RouteCounts, TrafficAudit, UnobservedRoute, Verdict,
-};
+use crate::artifact::Verdict;
+use crate::artifact::openapi::{ObservedRoute, RouteCounts, TrafficAudit, UnobservedRoute};
 use crate::diagnostic::Result;
 use crate::openapi::{Router, Spec};
 use crate::project::Project;

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::context::Section;
 use super::{Consultation, refused};
-use crate::architect::audit::{codes, word};
+use crate::artifact::Verdict;
 use crate::artifact::agent::{Mode, Usage};
-use crate::artifact::openapi::{OpenApiAudit, Verdict};
+use crate::artifact::openapi::OpenApiAudit;
 use crate::diagnostic::Result;
 use crate::document::{Document, Text};
 use crate::policy::Role;
@@ -61,6 +61,16 @@ enum Gravity {
     Error,
 }
 
+impl Gravity {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Info => "info",
+            Self::Warn => "warn",
+            Self::Error => "error",
+        }
+    }
+}
+
 /// Writes the manifest, and nothing else.
 pub fn review(consultation: &Consultation<'_>, audit: &OpenApiAudit) -> Result<Review> {
     let material = consultation.material(evidence(audit), INTENT)?;
@@ -105,7 +115,7 @@ fn evidence(audit: &OpenApiAudit) -> Vec<Section> {
             row.method,
             row.path,
             row.operation_id,
-            word(row.status),
+            row.status,
             row.tests.join(", "),
             row.auth_negative_tests.len(),
             row.validation_negative_tests.len(),
@@ -134,7 +144,7 @@ fn evidence(audit: &OpenApiAudit) -> Vec<Section> {
 impl Review {
     pub fn document(&self) -> Document {
         let mut document = Document::new("Auditor review");
-        let verdict = format!("Status: {}. This is the opinion of ", word(self.status));
+        let verdict = format!("Status: {}. This is the opinion of ", self.status);
         document.paragraph(
             Text::from(verdict) + Text::code(&self.model) + "; check it before you act on it.",
         );
@@ -144,10 +154,10 @@ impl Review {
         {
             document
                 .heading(title)
-                .paragraph(Text::code(code) + format!(" ({}): {detail}", word(severity)));
+                .paragraph(Text::code(code) + format!(" ({}): {detail}", severity.word()));
             document.paragraph(format!("Recommendation: {recommendation}"));
             if !evidence.is_empty() {
-                document.paragraph(Text::from("Evidence: ") + codes(evidence));
+                document.paragraph(Text::from("Evidence: ") + Text::codes(evidence));
             }
         }
         if !self.opinion.warnings.is_empty() {

@@ -1,12 +1,11 @@
 //! The reports for a pull request.
 
 use super::Output;
-use crate::artifact::delta::DeltaStatus;
 use crate::artifact::drift::DRIFT_REPORT_PATH;
 use crate::artifact::openapi::OpenApiAudit;
 use crate::artifact::policy::EFFECTIVE_POLICY_PATH;
 use crate::artifact::run::{JSON_REPORT_PATH, JUNIT_REPORT_PATH, RunReport};
-use crate::artifact::{self, Artifact};
+use crate::artifact::{self, Artifact, Verdict};
 use crate::diagnostic::Result;
 use crate::project::Project;
 use crate::report::findings::{self, Findings, Input, annotations, review, sarif};
@@ -107,7 +106,7 @@ pub fn run(project: &Project, report: Report) -> Result<bool> {
             let report =
                 delta::build(&artifact::load(project, base)?, &artifact::load(project, current)?);
             emit(project, &report, output.format, Destination::Stdout)?;
-            return Ok(report.status == DeltaStatus::Fail);
+            return Ok(report.status == Verdict::Fail);
         }
         Report::Traceability(output) => {
             let report = traceability::load(project, &mut report::mask(project, None)?)?;

@@ -9,11 +9,11 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::traceability;
-use crate::artifact::drift::{DriftFinding, DriftReport, Severity};
+use crate::artifact::drift::{DriftFinding, DriftReport};
 use crate::artifact::failure::Failure;
 use crate::artifact::run::TestRow;
 use crate::artifact::traceability::{TraceFinding, TraceKind};
-use crate::artifact::{self, Artifact};
+use crate::artifact::{self, Artifact, Severity};
 use crate::diagnostic::Result;
 use crate::hurl::Mask;
 use crate::project::Project;

@@ -1,7 +1,7 @@
 //! `report review-summary`: a run and its findings as one comment for a reviewer.
 
 use super::{Finding, Findings, level};
-use crate::artifact::drift::Severity;
+use crate::artifact::Severity;
 use crate::artifact::run::{RunReport, TestRow};
 use crate::document::{Document, Text};
 use crate::terminal::count;

@@ -5,7 +5,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{Finding, level};
-use crate::artifact::drift::Severity;
+use crate::artifact::Severity;
 use crate::policy::POLICY_PATH;
 
 const ESCAPED_IN_URIS: &AsciiSet =

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::artifact::drift::{BaselineTest, DependencyRoute, DriftFinding, Severity};
+use crate::artifact::Severity;
+use crate::artifact::drift::{BaselineTest, DependencyRoute, DriftFinding};
 use crate::artifact::run::{Fingerprint, Status};
 use crate::project::Project;
 

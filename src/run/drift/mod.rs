@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 
 use self::findings::Findings;
-use crate::artifact;
 use crate::artifact::drift::{
     BASELINE_PATH, Baseline, BaselineTest, CANDIDATE_PATH, DEPENDENCY_BASELINE_PATH,
-    DependencyBaseline, DependencyRoute, DriftReport, DriftSummary, Severity,
+    DependencyBaseline, DependencyRoute, DriftReport, DriftSummary,
 };
 use crate::artifact::run::{RunReport, Status, TestRow};
+use crate::artifact::{self, Severity};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hurl::Outcome;
 use crate::project::{ChangeSet, Project};
