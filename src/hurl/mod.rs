@@ -14,7 +14,7 @@ pub mod write;
 
 pub use assertion::Assertion;
 pub use execute::{GateCheck, Job, Outcome, Runner};
-pub use mask::Mask;
+pub use mask::{MASK, Mask};
 pub use metadata::Metadata;
 pub use repro::{Need, Repro};
 pub use test_file::{Request, TESTS_DIRECTORY, TestFile, discover, is_test_path};

@@ -12,6 +12,7 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::Value;
 
 use super::{Kind, Schema, number_in};
+use crate::traffic::is_uuid;
 
 /// No limit of a spec makes a longer string than this.
 const MAX_LENGTH: usize = 1 << 16;
@@ -98,7 +99,7 @@ pub fn fits_format(format: &str, text: &str) -> bool {
         "time" => format!("2030-01-01T{text}").parse::<jiff::Timestamp>().is_ok(),
         "email" => fits_pattern(r"^[\w.+-]+@[\w-]+(\.[\w-]+)+$", text),
         "uri" | "url" => !text.contains([' ', '{']) && url::Url::parse(text).is_ok(),
-        "uuid" => fits_pattern("^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$", text),
+        "uuid" => is_uuid(text),
         "ipv4" => text.parse::<Ipv4Addr>().is_ok(),
         "ipv6" => text.parse::<Ipv6Addr>().is_ok(),
         "byte" => BASE64_STANDARD.decode(text).is_ok(),

@@ -9,7 +9,7 @@ use crate::artifact::openapi::{ObservedRoute, RouteCounts, TrafficAudit, Unobser
 use crate::diagnostic::Result;
 use crate::openapi::{Router, Spec};
 use crate::project::Project;
-use crate::traffic::{Address, NoiseDetector, Store, Target, path_template};
+use crate::traffic::{Address, Store, Surveyed, path_template, survey};
 
 /// Visits every exchange but a browser's noise, with whether it went to the target.
 /// Returns whether anything has been recorded.
@@ -17,17 +17,12 @@ pub fn visit(project: &Project, mut visit: impl FnMut(&Exchange, bool)) -> Resul
     let Some(store) = Store::open_if_present(project)? else { return Ok(false) };
     let sessions = store.sessions()?;
     for session in &sessions {
-        let Some(target) = Target::find(session.target.as_deref(), &store.calls(session)?) else {
-            continue;
-        };
-        let mut noise = NoiseDetector::default();
-        let unless_noise = |exchange: Exchange| {
-            if noise.observe(&exchange).is_none() {
-                visit(&exchange, target.serves(&exchange.call));
+        survey(&store, session, |Surveyed { exchange, is_target, is_noise }| {
+            if !is_noise {
+                visit(&exchange, is_target);
             }
             Ok(())
-        };
-        store.exchanges(session, |_| true, unless_noise)?;
+        })?;
     }
     Ok(!sessions.is_empty())
 }

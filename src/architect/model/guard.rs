@@ -1,8 +1,8 @@
 //! What a test that a model wrote may not do, unless the file did so already.
 
-use super::secrets::{MASK, Secrets};
+use super::secrets::Secrets;
 use crate::artifact::run::Safety;
-use crate::hurl::{Request, TestFile};
+use crate::hurl::{MASK, Request, TestFile};
 
 /// These cannot send a request elsewhere, touch a file or switch a test off.
 const HARMLESS_OPTIONS: [&str; 9] = [

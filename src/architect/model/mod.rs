@@ -13,7 +13,6 @@ mod targets;
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use sha2::{Digest, Sha256};
 
 use self::client::Question;
 pub use self::edit::{Task, propose};
@@ -91,11 +90,11 @@ impl<'a> Consultation<'a> {
             provider: Some(self.provider.name.clone()),
             persona: Persona {
                 source_path: self.agent.source.clone(),
-                sha256: digest(&self.persona),
+                sha256: artifact::sha256(&self.persona),
             },
             prompt: PromptDigests {
-                intent_sha256: digest(intent),
-                package_sha256: digest(&format!("{}\n{}", question.system, question.user)),
+                intent_sha256: artifact::sha256(intent),
+                package_sha256: artifact::sha256(format!("{}\n{}", question.system, question.user)),
             },
             output_paths: Vec::new(),
             tags: Vec::new(),
@@ -165,8 +164,4 @@ fn cost(agent: &Agent, usage: Usage) -> Cost {
         input_cost_per_1m_tokens_usd: input,
         output_cost_per_1m_tokens_usd: output,
     }
-}
-
-fn digest(text: &str) -> String {
-    hex::encode(Sha256::digest(text))
 }

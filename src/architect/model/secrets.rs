@@ -1,7 +1,6 @@
 //! Secrets in prompts and replies. The redactor knows traffic, where all that follows `password:`
 //! is secret; a test has variables, queries and deliberately wrong credentials there too.
 
-use std::fs;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -9,11 +8,9 @@ use entroping_proxy::redact::{Redactor, Rules, is_opaque};
 use regex::Regex;
 
 use crate::diagnostic::Result;
-use crate::hurl::Variables;
+use crate::hurl::{MASK, Variables};
 use crate::policy::Policy;
 use crate::project::Project;
-
-pub const MASK: &str = "[REDACTED]";
 
 /// Hurl's own words, which are hidden from the redactor: variables, the names of captures, and metadata keys.
 static SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
@@ -41,10 +38,7 @@ pub struct Secrets {
 
 impl Secrets {
     pub fn of(project: &Project, policy: &Policy, key: Option<&str>) -> Result<Self> {
-        let files = fs::read_dir(project.path("envs")).into_iter().flatten().flatten();
-        let names: Vec<_> = files
-            .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".env")?.to_owned()))
-            .collect();
+        let names = project.names_in("envs", "env");
         let mut rules = policy.redaction_rules();
         for name in names
             .iter()

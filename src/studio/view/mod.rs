@@ -14,6 +14,7 @@ use jiff::tz::TimeZone;
 use super::page::{Page, Text, Tone};
 use super::source::journal::Progress;
 use super::source::{Loaded, State};
+use crate::terminal::shell_quoted;
 use crate::traffic::Route;
 
 pub const TABS: [(&str, Place); 6] = [
@@ -135,7 +136,7 @@ fn option(name: &str, value: &str) -> String {
     if value.starts_with(|c: char| c.is_ascii_alphanumeric()) && value.chars().all(is_plain) {
         format!(" {name} {value}")
     } else {
-        format!(" {name}='{}'", value.replace('\'', r"'\''"))
+        format!(" {name}={}", shell_quoted(value))
     }
 }
 
