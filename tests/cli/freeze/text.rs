@@ -35,7 +35,8 @@ fn any_text_comes_out_as_valid_hurl_that_sends_the_same_bytes() {
         let mut entries = Vec::new();
         for index in 0..60 {
             let (plain, document) = (
-                format!("a{}", text()),
+                // A raw control byte would make the body binary, which is stored as a summary.
+                format!("a{}", text().replace('\u{1}', "")),
                 json!({text(): text(), "list": [{text(): text(), "n": text()}, {"n": text()}]}),
             );
             let header = format!("a{}z", text().replace(|c: char| !(' '..='~').contains(&c), ""));
