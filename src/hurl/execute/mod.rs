@@ -16,7 +16,7 @@ use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{fs, io};
+use std::{env, fs, io};
 
 use entroping_proxy::redact::Rules;
 use tempfile::TempDir;
@@ -252,6 +252,11 @@ impl Runner {
     fn command(&self) -> Command {
         let mut command = version::command(&self.hurl);
         command.current_dir(&self.root).args(["--json", "--no-color"]);
+        // The recorder and curl heed this variable, but the library under Hurl does not.
+        let authorities = env::var_os("SSL_CERT_FILE").and_then(|file| fs::canonicalize(file).ok());
+        if let Some(file) = authorities.filter(|file| file.is_file()) {
+            command.arg("--cacert").arg(file);
+        }
         command.envs(
             self.variables.spelled_for_hurl().map(|(name, value)| (self.variable(name), value)),
         );

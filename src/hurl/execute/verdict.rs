@@ -15,6 +15,8 @@ use crate::hurl::{TestFile, Version};
 /// Hurl's own codes, then the shell's for a timeout and for a command that could not run.
 const PARSE_ERROR: i32 = 2;
 const RUNTIME_ERROR: i32 = 3;
+/// The number that libcurl gives this error.
+const UNTRUSTED_CERTIFICATE: &str = "(60)";
 const ASSERT_ERROR: i32 = 4;
 const TIMEOUT: i32 = 124;
 const NOT_RUN: i32 = 126;
@@ -218,8 +220,15 @@ impl<'a> Verdict<'a> {
             assert: gate.map(|gate| gate.assertion.text.as_str()).or(source).map(String::from),
             expected,
             actual,
-            detail,
+            detail: detail.map(with_advice),
         }
+    }
+}
+
+fn with_advice(detail: String) -> String {
+    match detail.starts_with(UNTRUSTED_CERTIFICATE) {
+        true => format!("{detail}; to trust a certificate, name its file in SSL_CERT_FILE"),
+        false => detail,
     }
 }
 

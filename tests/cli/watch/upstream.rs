@@ -27,6 +27,21 @@ fn an_untrusted_origin_gets_no_request_and_both_sides_are_told_why() {
 }
 
 #[test]
+fn what_was_recorded_under_a_private_authority_runs_under_it() {
+    let project = Fixture::new().file("qanstitution.yaml", "project: shop\ngates: []\n");
+    let server = Server::secure(pki::origin(&project));
+    server.always(OK);
+    let watch = project.watch(&format!("--target {} --upstream-ca origin-ca.pem", server.url()));
+    watch.curl(&[&server.url()]).succeeds();
+    watch.stop().succeeds();
+    project.write("envs/dev.env", format!("base_url={}\n", server.url()));
+    for arguments in ["freeze --name flow --verify --env dev", "run --env dev"] {
+        project.run(arguments).fails().says("SSL_CERT_FILE");
+        Outcome::of(project.command(arguments).env("SSL_CERT_FILE", "origin-ca.pem")).succeeds();
+    }
+}
+
+#[test]
 fn a_self_signed_certificate_can_be_trusted_for_its_names_and_dates() {
     let named = |name: &str| pki::authority_params(&[name.into()]);
     let mut expired = named("127.0.0.1");
