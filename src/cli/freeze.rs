@@ -204,6 +204,11 @@ impl Freeze<'_> {
         terminal::note(format_args!(
             "\n{advice}:\n  entroping run --env {environment} --tag regression"
         ));
+        if !self.flow.steps.iter().all(|step| step.is_read()) {
+            terminal::note(
+                "The test repeats the recorded writes, so first reset the service to how it was.",
+            );
+        }
     }
 }
 

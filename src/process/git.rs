@@ -19,7 +19,8 @@ impl<'a> Commit<'a> {
     pub fn named(project: &'a Project, reference: &str) -> Result<Self> {
         let commit = format!("{reference}^{{commit}}");
         let arguments = ["rev-parse", "--verify", "--end-of-options", &commit];
-        Ok(Self { project, id: git(project, &arguments, REVISION_ADVICE)?.trim().into() })
+        let advice = format!("`{reference}` was not found; {REVISION_ADVICE}");
+        Ok(Self { project, id: git(project, &arguments, &advice)?.trim().into() })
     }
 
     /// The files under `directory` that differ from it, or that Git does not track yet.
