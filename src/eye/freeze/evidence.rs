@@ -134,7 +134,8 @@ impl Evidence {
 
     /// `None` is the body as a whole.
     pub fn change(&self, step: &Step, node: Option<Node<'_>>) -> Option<Change> {
-        self.changes.get(&step.route.with(node.map(Node::shape))).copied()
+        let place = (!self.changes.is_empty()).then(|| step.route.with(node.map(Node::shape)))?;
+        self.changes.get(&place).copied()
     }
 
     /// [`volatile::classify`], corrected by all that is known.

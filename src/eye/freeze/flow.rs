@@ -19,6 +19,9 @@ use crate::project::EnvFile;
 use crate::traffic::{Address, Route, filter, path_template};
 
 pub const BASE_URL: &str = "base_url";
+/// Parts of the names of headers that differ between two sendings of one read.
+const INCIDENTAL_HEADERS: [&str; 9] =
+    ["referer", "date", "time", "nonce", "signature", "trace", "request-id", "cache", "postman"];
 
 pub struct Flow {
     pub steps: Vec<Step>,
@@ -131,9 +134,12 @@ impl Step {
 
     /// Equal for the same read by the same client.
     pub fn read_key(&self) -> Key {
-        let deciding = ["authorization", "cookie", "accept", "if-none-match", "range"];
-        let headers = deciding.map(|name| self.request().headers.get(name));
-        self.route.with((&self.exchange.call.url, headers))
+        let is_deciding = |(name, value): &(&str, &str)| {
+            !INCIDENTAL_HEADERS.iter().any(|word| name.contains(word))
+                && (name.starts_with("if-") || value.contains('~') || !volatile::is_random(value))
+        };
+        let deciding = self.request().headers.iter().filter(is_deciding);
+        deciding.fold(self.route.with(&self.exchange.call.url), Key::with)
     }
 }
 

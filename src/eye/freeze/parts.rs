@@ -41,7 +41,7 @@ impl Key {
 }
 
 pub fn key(text: &str) -> Key {
-    if !text.contains('~') {
+    if !text.bytes().any(|byte| byte == b'~') {
         return Key::default().with(text);
     }
     pieces(text).fold(Key::default(), |key, piece| match piece {

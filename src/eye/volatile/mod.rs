@@ -118,6 +118,10 @@ mod tests {
             ("processingTimeMs", "0"),
             ("uptime", "3m12s"),
             ("port", "54473"),
+            ("age", "31"),
+            ("ppid", "4717"),
+            ("hostids", "10623"),
+            ("bytes_sent", "822"),
             ("disk_size", "4182"),
             ("ratio", "0.0312544"),
             ("run_name", "bold-otter-512"),
@@ -147,7 +151,7 @@ mod tests {
             ("max_upload_size", "1048576"),
             ("page_size", "50"),
             ("timezone", "UTC"),
-            ("age", "36"),
+            ("retention", "30s"),
         ] {
             assert_eq!(classify(name, value, CLOCK), None, "{name}: {value}");
             assert_eq!(spans(value, CLOCK).iter().find(|_| as_number(value).is_none()), None);
@@ -162,6 +166,7 @@ mod tests {
         assert_eq!(marked("Saved ab-Xk29dj3k-q in 12 ms"), ["ab-Xk29dj3k-q", "12 ms"]);
         assert_eq!(marked("http://localhost:81/d/fa69ad80/edit"), ["localhost:81", "fa69ad80"]);
         assert_eq!(marked("Edited 3 seconds ago by Ada"), ["3 seconds ago"]);
+        assert_eq!(marked("Second-3599"), ["Second-3599"]);
         assert_eq!(marked("Vents open above 28 degrees"), [""; 0]);
     }
 

@@ -22,6 +22,7 @@ const LONGEST_WORD: usize = 24;
 impl Role {
     pub fn of(name: &str) -> Self {
         let (mut last, mut is_measured, mut is_setting) = (Self::Plain, false, false);
+        let mut counts_bytes = false;
         for word in words(name) {
             let mut buffer = [0; LONGEST_WORD];
             let Some(lower) = buffer.get_mut(..word.len()) else { continue };
@@ -31,11 +32,13 @@ impl Role {
             last = Self::of_last_word(word);
             is_measured |= is_measure(word);
             is_setting |= marks_setting(word);
+            counts_bytes |= word == "bytes";
         }
         match last {
             Self::Identifier | Self::Revision | Self::Machine => last,
             Self::Size | Self::Measure | Self::Gauge | Self::Plain if is_setting => Self::Plain,
             _ if is_measured => Self::Measure,
+            Self::Plain if counts_bytes => Self::Size,
             _ => last,
         }
     }
@@ -50,14 +53,14 @@ impl Role {
             | "checksum" | "hash" | "digest" | "sha" | "sha1" | "sha256" | "shasum" | "md5"
             | "commit" | "build" | "nonce" | "salt" | "seed" | "cursor" | "signature"
             | "fingerprint" | "random" => Self::Revision,
-            "stack" | "stacktrace" | "traceback" | "backtrace" | "hostname" | "pid" | "cwd" => {
-                Self::Machine
-            }
+            "stack" | "stacktrace" | "traceback" | "backtrace" | "hostname" | "pid" | "ppid"
+            | "cwd" => Self::Machine,
             "port" | "date" | "year" | "month" | "day" | "weekday" | "hour" | "minute"
-            | "second" => Self::Measure,
-            "load" | "threads" | "requests" | "connections" | "sockets" | "clients" => Self::Gauge,
+            | "second" | "age" | "ago" => Self::Measure,
+            "load" | "fds" | "idle" | "process" | "threads" | "requests" | "connections"
+            | "sockets" | "clients" => Self::Gauge,
             "invalid" | "android" | "hybrid" | "liquid" | "unpaid" | "prepaid" => Self::Plain,
-            _ if word.len() > 5 && word.ends_with("id") => Self::Identifier,
+            _ if word.len() > 5 && word.trim_end_matches('s').ends_with("id") => Self::Identifier,
             _ if ["size", "sizes", "length", "bytes"].iter().any(|end| word.ends_with(end)) => {
                 Self::Size
             }
@@ -77,7 +80,7 @@ fn is_measure(word: &str) -> bool {
             || word.ends_with("seconds");
     of_time
         || matches!(word, "memory" | "mem" | "heap" | "rss" | "cpu" | "disk" | "free" | "usage")
-        || matches!(word, "goroutines" | "inode" | "loadavg" | "quota")
+        || matches!(word, "goroutines" | "inode" | "loadavg" | "quota" | "gc")
 }
 
 /// A limit or a default is configuration, whatever it measures.

@@ -71,14 +71,16 @@ fn is_random_run(run: &str) -> bool {
     let (mut oddities, mut length) = (0, 0);
     for token in run.split(|c: char| !c.is_ascii_alphanumeric()).map(str::as_bytes) {
         let digits = token.iter().filter(|byte| byte.is_ascii_digit()).count();
+        let is_hex = digits < token.len() && token.iter().all(u8::is_ascii_hexdigit);
+        if is_hex && (token.len() >= 8 || (token.len() >= 6 && digits > 0)) {
+            return true;
+        }
         let capitals = token.iter().filter(|byte| byte.is_ascii_uppercase()).count();
         let is_mixed = capitals * 4 >= token.len() && capitals + digits < token.len();
         let odd = count_oddities(token).saturating_sub(usize::from(is_pronounceable(token)));
         let is_drawn = match token.len() {
             size if digits == size => str::from_utf8(token).is_ok_and(is_long_number),
-            size if token.iter().all(u8::is_ascii_hexdigit) => {
-                size >= 8 || (size >= 6 && digits > 0)
-            }
+            _ if is_hex => false,
             size => {
                 (size >= 16 && digits > 0 && odd >= 3)
                     || digits >= 5

@@ -22,7 +22,7 @@ static CHANGING: LazyLock<Regex> = LazyLock::new(|| {
             &format!(
                 r"\b(?:\d+|an?|less than an?)(?: |\x{{a0}}){LONG_UNIT} (?:ago|from now)|\bjust now"
             ),
-            &format!(r"\b(?:\d+[hm] ?)*\d+(?:\.\d+)? ?{SHORT_UNIT}\b|\bPT[\d.HM]+S\b"),
+            &format!(r"\b(?:\d+[hm] ?)*\d+(?:\.\d+)? ?{SHORT_UNIT}\b|\bPT[\d.HM]+S\b|\bSecond-\d+"),
             r"\b\d+\.\d{5,}(?:e[+-]?\d+)?|\b0x[0-9a-f]{6,}|\b20\d\d\b",
             r#"(?:/private)?(?:/tmp|/var/folders)/[^ \t\r\n"'<>]+"#,
         ]
@@ -41,7 +41,7 @@ pub fn spans(text: &str, clock_us: i64) -> Vec<Range<usize>> {
     let may_change = text.bytes().any(|byte| byte.is_ascii_digit() || byte == b'/')
         || text.contains(" now")
         || text.contains(" ago");
-    if may_change {
+    if may_change && !is_round_duration(text) {
         let changing = CHANGING.find_iter(text).filter(|at| !is_history(at.as_str(), clock_us));
         found.extend(changing.map(|at| at.range()));
     }
@@ -54,6 +54,13 @@ pub fn spans(text: &str, clock_us: i64) -> Vec<Range<usize>> {
         touches
     });
     found
+}
+
+/// Such as `30s` or `5m0s`, which is a setting rather than a reading.
+fn is_round_duration(text: &str) -> bool {
+    text.len() > 2
+        && text.ends_with("0s")
+        && text.trim_end_matches('s').bytes().all(|byte| b"0123456789hm".contains(&byte))
 }
 
 /// A date from before last year, with no time of day, is data rather than a stamp.

@@ -11,12 +11,22 @@ pub struct JsonPath {
     pub(super) needs_hurl_8: bool,
 }
 
+#[derive(Clone)]
+pub enum Condition {
+    Equals(Value),
+    Exists,
+    IsEmpty,
+    /// Must be a filter's only condition.
+    IsNumber,
+    IsString,
+}
+
 impl JsonPath {
     pub fn root() -> Self {
         Self { expression: "$".into(), needs_hurl_8: false }
     }
 
-    /// The item that a filter is looking at: the start of the paths given to [`Self::item_where`].
+    /// The item that a filter is looking at: the start of the paths given to [`Self::items_where`].
     pub fn item() -> Self {
         Self { expression: "@".into(), needs_hurl_8: false }
     }
@@ -48,18 +58,31 @@ impl JsonPath {
         self
     }
 
-    /// The one item of a list in which each of these paths has that value.
-    pub fn item_where(mut self, conditions: &[(Self, Value)]) -> Self {
-        for (index, (path, value)) in conditions.iter().enumerate() {
+    pub fn every_item(mut self) -> Self {
+        self.expression.push_text("[*]");
+        self.needs_hurl_8 = true;
+        self
+    }
+
+    /// The items of a list in which each of these paths meets its condition.
+    pub fn items_where(mut self, conditions: &[(Self, Condition)]) -> Self {
+        for (index, (path, condition)) in conditions.iter().enumerate() {
             self.expression.push_text(if index == 0 { "[?(" } else { " && " });
-            self.expression.append(&path.expression);
-            self.expression.push_text("==");
-            match value {
-                Value::Null => self.expression.push_text("null"),
-                Value::Bool(value) => self.expression.push_text(&value.to_string()),
-                Value::Number(number) => self.expression.push_text(number),
-                Value::Variable(name) => self.expression.push_variable(name),
-                Value::String(text) => self.push_string(text),
+            // JSONPath has no test of type, but only values of one type can be ordered.
+            let around: &[&str] = match condition {
+                Condition::Equals(_) => &["", "=="],
+                Condition::Exists => &["", ""],
+                Condition::IsEmpty => &["length(", ")==0"],
+                Condition::IsNumber => &["", ">=0 || ", "<0"],
+                Condition::IsString => &["", ">=''"],
+            };
+            self.expression.push_text(around[0]);
+            for text in &around[1..] {
+                self.expression.append(&path.expression);
+                self.expression.push_text(text);
+            }
+            if let Condition::Equals(value) = condition {
+                self.push_value(value);
             }
         }
         self.expression.push_text(")]");
@@ -74,6 +97,16 @@ impl JsonPath {
         self.expression.push_text(")]");
         self.needs_hurl_8 = true;
         self
+    }
+
+    fn push_value(&mut self, value: &Value) {
+        match value {
+            Value::Null => self.expression.push_text("null"),
+            Value::Bool(value) => self.expression.push_text(&value.to_string()),
+            Value::Number(number) => self.expression.push_text(number),
+            Value::Variable(name) => self.expression.push_variable(name),
+            Value::String(text) => self.push_string(text),
+        }
     }
 
     fn push_string(&mut self, text: &Template) {

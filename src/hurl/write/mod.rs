@@ -11,7 +11,7 @@ mod stamp;
 mod template;
 
 pub use body::{Body, Field};
-pub use json_path::JsonPath;
+pub use json_path::{Condition, JsonPath};
 pub use request::{Request, RequestOption};
 pub use response::{Assert, Capture, Filter, Predicate, Probe, Query, Response, Value};
 pub use stamp::{is_untouched, stamped};
@@ -59,7 +59,7 @@ impl File {
         for (key, value) in metadata.iter().chain(&version).filter(|(_, value)| !value.is_empty()) {
             heading.push(&format!("# entroping: {key}={}\n", one_line(value)));
         }
-        stamped(&heading.text, &self.entries.text)
+        stamp::stamp(&heading.text, self.entries.text)
     }
 }
 

@@ -6,7 +6,13 @@ const LABEL: &str = "# entroping: checksum=";
 
 /// `heading`, the checksum of both, and `rest`. It suits any format with `#` comments.
 pub fn stamped(heading: &str, rest: &str) -> String {
-    [heading, LABEL, &checksum(heading, rest), "\n", rest].concat()
+    stamp(heading, rest.into())
+}
+
+/// In place, as a long test is many megabytes.
+pub(super) fn stamp(heading: &str, mut rest: String) -> String {
+    rest.insert_str(0, &[heading, LABEL, &checksum(heading, &rest), "\n"].concat());
+    rest
 }
 
 /// For `ChangeSet::write_generated`. Git and editors may change line endings; that is no edit.

@@ -43,7 +43,12 @@ impl Template {
     }
 
     pub fn append(&mut self, other: &Self) {
-        self.append_spelled(other, str::to_owned);
+        for segment in &other.0 {
+            match segment {
+                Segment::Text(text) => self.push_text(text),
+                Segment::Variable(name) => self.push_variable(name),
+            }
+        }
     }
 
     /// Appends `other` with its text, but not its variables, passed through `spell`.
@@ -131,6 +136,10 @@ impl From<String> for Template {
 
 /// `first` and `last` tell whether `text` starts and ends its template.
 fn escape(out: &mut String, text: &str, place: Place, first: bool, last: bool) {
+    let is_plain = |byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\' | b'{');
+    if place == Place::Quoted && text.bytes().all(is_plain) {
+        return out.push_str(text);
+    }
     for (at, c) in text.char_indices() {
         if c.is_ascii_alphanumeric() {
             out.push(c);

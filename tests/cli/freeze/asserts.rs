@@ -75,6 +75,64 @@ fn a_long_list_is_counted_and_sampled() {
 }
 
 #[test]
+fn every_item_of_a_long_list_is_held_in_few_lines() {
+    let script = |draw: Draw| {
+        let mut numbers: Vec<_> = (10..50).collect();
+        draw.random("order").shuffle(&mut numbers);
+        let item = |n: &u8| {
+            json!({
+                "id": draw.uuid(&n.to_string()), "name": format!("jar {n}"), "n": n, "tags": [],
+                "lid": {"open": true, "took_ms": draw.pick(3, 4)},
+            })
+        };
+        let entry = |n: &u8| format!("<i><t>jar {n}</t><at>{}</at><c>jam</c></i>", draw.time());
+        let feed = format!("<feed>{}</feed>", numbers.iter().map(entry).collect::<String>());
+        vec![
+            get("/all", numbers.iter().map(item).collect()),
+            call("GET /feed", 200).answering("text/xml", feed),
+        ]
+    };
+    let project = replays(script);
+    assert!(project.read(TEST).lines().count() < 130);
+    let id = format!("\"{}\"", FRESH.uuid("37"));
+    for (old, new) in [("\"n\":37", "\"n\":38"), (&id, "7"), ("37</t>", "73</t>")] {
+        project.catches(script, old, new);
+    }
+}
+
+#[test]
+fn items_that_nothing_tells_apart_are_counted_by_value() {
+    let script = |draw: Draw| {
+        let commit =
+            |text: &str| json!({"sha": draw.hex(text, 40), "text": text, "by": [{"role": "cook"}]});
+        let mut commits = [commit("Stir\n"), commit("Boil\n")];
+        commits.rotate_left(draw.pick(0, 1));
+        vec![get("/commits", json!(commits))]
+    };
+    let project = replays(script);
+    for (old, new) in [("Boil", "Burn"), ("cook", "chef"), ("sha", "x")] {
+        project.catches(script, old, new);
+    }
+}
+
+#[test]
+fn a_reading_is_known_by_the_name_beside_it() {
+    let script = |draw: Draw| {
+        let pair = |name: &str, value: u32| json!({"name": name, "value": value});
+        vec![get("/process", json!([pair("pid", draw.pick(811, 902)), pair("workers", 4)]))]
+    };
+    replays(script).catches(script, ":4", ":5");
+}
+
+#[test]
+fn reads_by_different_clients_are_no_poll() {
+    replays(|_| {
+        let read = |tenant, status| get("/me", json!({"status": status})).with("X-Tenant", tenant);
+        vec![read("north", "trial"), read("south", "paid")]
+    });
+}
+
+#[test]
 fn xml_pages_and_text_are_held_to_their_content() {
     let script = |draw: Draw| {
         let xml = format!(
@@ -88,14 +146,21 @@ fn xml_pages_and_text_are_held_to_their_content() {
             call("POST /orders", 200)
                 .sending("application/x-www-form-urlencoded", "note=Plum%20%26%20jam")
                 .answering("text/html", page),
+            call("GET /sums", 200)
+                .answering("text/csv", format!("{0}\n{0}\nfig,7\n", "total ".repeat(30))),
             call("GET /export", 200)
                 .answering("text/csv", format!("item,at\nquince,{}\n", draw.time())),
         ]
     };
     let project = replays(script);
-    for (old, new) in
-        [(">12<", ">13<"), ("kg", "lb"), ("saved", "lost"), ("Plum", "Pear"), ("quince", "medlar")]
-    {
+    for (old, new) in [
+        (">12<", ">13<"),
+        ("kg", "lb"),
+        ("saved", "lost"),
+        ("Plum", "Pear"),
+        ("quince", "medlar"),
+        ("fig", "fog"),
+    ] {
         project.catches(script, old, new);
     }
 }

@@ -24,6 +24,22 @@ fn a_small_id_is_a_variable_only_where_it_names_the_same_thing() {
 }
 
 #[test]
+fn an_id_is_followed_into_file_names_variables_references_and_labels() {
+    replays(|draw| {
+        let (id, code) = (draw.pick(3, 8), draw.pick("Gd44f", "vPV75"));
+        let order = json!({"id": id, "label": format!("Order #{id}")});
+        vec![
+            call("POST /orders", 201).answering_json(order),
+            call(&format!("GET /orders/{id}.json"), 200).answering_json(json!({"order": id})),
+            call("POST /graphql", 200).sending_json(json!({"variables": {"id": id}})),
+            call("POST /shorten", 200)
+                .answering_json(json!({"short": format!("http://shop.test/{code}")})),
+            call(&format!("GET /{code}"), 200),
+        ]
+    });
+}
+
+#[test]
 fn every_kind_of_source_reaches_every_kind_of_destination() {
     replays(|draw| {
         let [job, part, key, note, raw] =

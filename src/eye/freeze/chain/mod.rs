@@ -33,7 +33,7 @@ use crate::project::EnvFile;
 use crate::traffic::Address;
 
 const SHORTEST_TYPED: usize = 6;
-const LONGEST_TYPED: usize = 300;
+const LONGEST_TYPED: usize = 2000;
 const PAGING_WORDS: [&str; 2] = ["next", "prev"];
 
 /// Goes through a flow in order: each request is spelled, and then its answer is read.

@@ -153,6 +153,8 @@ impl Reader<'_> {
                 self.identifier(source, &decoded(text, range).0);
             } else if is_drawn(part) {
                 self.distinct(source, &decoded(text, range).0);
+            } else if self.is_short_code(spot, text, &range) {
+                self.sources.offer(key(part), &source, false);
             }
             false
         });
@@ -179,6 +181,19 @@ impl Reader<'_> {
             && text[..range.start].ends_with('/')
             && !part.contains(['/', ':', '.', '?'])
             && (is_small_number(part) || (is_location && is_name()))
+    }
+
+    /// The end of a URL that a write gave, if it is no word and the client did not choose it.
+    fn is_short_code(&self, spot: Spot, text: &str, range: &Range<usize>) -> bool {
+        let (before, part) = (&text[..range.start], &text[range.clone()]);
+        matches!(spot, Spot::Node(_))
+            && !self.step.is_read()
+            && range.end == text.len()
+            && before.starts_with("http")
+            && before.ends_with('/')
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            && is_irregular(part)
+            && !self.evidence.was_sent(Slot::default(), part)
     }
 
     /// A value that cannot turn up by chance.

@@ -46,8 +46,9 @@ impl Chain<'_> {
         {
             return Some(input);
         }
-        let captured = (is_whole || is_a_value(&text[..part.start], &value))
-            .then(|| self.chained(slot, &value, spelling));
+        let captured =
+            (is_whole || is_stem(slot, text, &part) || is_a_value(&text[..part.start], &value))
+                .then(|| self.chained(slot, &value, spelling));
         let challenge =
             || inputs::is_pkce_challenge(slot, &value).then(|| inputs::PKCE_CHALLENGE.into());
         captured.flatten().or_else(challenge).or_else(|| Some(self.input(&secret?, slot, spelling)))
@@ -135,6 +136,15 @@ impl Chain<'_> {
         let new = NewVariable { source, spelling, probe, is_number, is_credential, keys };
         Some(self.variables.add(name.unwrap_or(&own), new, self.at))
     }
+}
+
+/// The start of a path's segment, as in `7.json` and `7-plum-jam`.
+fn is_stem(slot: Slot<'_>, text: &str, part: &Range<usize>) -> bool {
+    let rest = text[part.end..].strip_prefix(['.', '-']);
+    slot.name.is_empty()
+        && part.start == 0
+        && is_small_number(&text[part.clone()])
+        && rest.is_some_and(|rest| rest.starts_with(char::is_alphabetic))
 }
 
 /// Inside a text, a word or a small number is a value only if it stands apart as one.

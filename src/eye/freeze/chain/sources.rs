@@ -98,10 +98,14 @@ pub fn wanted(slot: Slot<'_>, value: &str, path: &str) -> impl Iterator<Item = K
         let is_validator =
             slot.name.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("if-"));
         let version = Slot { name: "version", ..slot };
-        let is_likely =
-            (role == Role::Identifier && value.len() >= LIKELY_DIGITS) || is_unlikely_count(value);
+        let topical = slot.topical(own);
+        // Such as the variable `id` of a GraphQL query, which could be anything's.
+        let is_anonymous = topical.is_none() && slot.name == "id";
+        let is_likely = is_anonymous
+            || (role == Role::Identifier && value.len() >= LIKELY_DIGITS)
+            || is_unlikely_count(value);
         let named = if is_validator { version.named(own) } else { slot.named(own) };
-        [slot.topical(own), Some(named), is_likely.then(|| own.with("identifier"))]
+        [topical, Some(named), is_likely.then(|| own.with("identifier"))]
     } else {
         let topical = matches!(role, Role::Identifier | Role::Handle).then(|| slot.topical(own));
         [Some(own.with(path)), Some(own), topical.flatten().or(Some(slot.named(own)))]

@@ -12,7 +12,7 @@ use crate::eye::volatile::{self, Role, Volatile};
 use crate::hurl::write::{Predicate, Template, Value};
 
 /// Past this many asserts on one answer, objects are no longer looked into.
-pub const MOST_CHECKS: usize = 600;
+pub const MOST_CHECKS: usize = 1000;
 
 impl<'a> Expectations<'a> {
     pub(super) fn document(&mut self) {
@@ -22,17 +22,16 @@ impl<'a> Expectations<'a> {
             let name = Value::String(root.name().into());
             self.require(path.clone().through("local-name"), Predicate::Equals(name));
         }
-        self.node(root, path, &[]);
+        self.node(root, path);
     }
 
-    /// `implied` are the fields that the path already selects by.
-    pub(super) fn node(&mut self, node: Node<'a>, path: Path, implied: &[u32]) {
+    pub(super) fn node(&mut self, node: Node<'a>, path: Path) {
         let is_awaited =
             matches!(self.step.pace, Pace::Polled { state, .. } if state == Some(node.index));
         match node.kind() {
-            _ if is_awaited || implied.contains(&node.index) => {}
+            _ if is_awaited || self.settled.contains(&node.index) => {}
             _ if self.change(node) == Some(Change::Presence) => {}
-            Kind::Object => self.object(node, path, implied),
+            Kind::Object => self.object(node, path),
             Kind::List => self.list(node, path),
             Kind::String => self.text_node(node, path),
             kind => match self.known(node) {
@@ -49,7 +48,7 @@ impl<'a> Expectations<'a> {
     pub(super) fn known(&self, node: Node<'_>) -> Option<Value> {
         let (name, text) = (node.name(), node.value());
         match node.kind() {
-            _ if self.change(node).is_some() => None,
+            _ if self.varies(node) => None,
             Kind::Null => Some(Value::Null),
             Kind::Bool => Some(Value::Bool(text == "true")),
             Kind::Number if let Some(variable) = self.echo_in(node) => {
@@ -86,8 +85,13 @@ impl<'a> Expectations<'a> {
         let may_identify = || matches!(Role::of(node.name()), Role::Identifier | Role::Handle);
         let mut value = key(node.value());
         if is_small_number(node.value()) {
-            value =
-                may_identify().then(|| Slot::of(node, &self.step.collection).topical(value))??;
+            // `"order": 7` refers to an order, where `"orders": 7` counts them.
+            let may_refer = node.kind() == Kind::Number && !node.name().ends_with('s');
+            let slot = match may_identify() {
+                true => Slot::of(node, &self.step.collection),
+                false => may_refer.then(|| Slot { name: node.name(), owner: "" })?,
+            };
+            value = slot.topical(value)?;
         }
         let variable = self.chain.variables.echo(value, self.index)?;
         let is_source =
@@ -96,22 +100,23 @@ impl<'a> Expectations<'a> {
         (!is_source && (may_identify() || verdict() != Some(Volatile::Time))).then_some(variable)
     }
 
-    fn object(&mut self, object: Node<'a>, path: Path, implied: &[u32]) {
+    fn object(&mut self, object: Node<'a>, path: Path) {
         let before = self.checks.len();
         for member in object.children().filter(|_| before < MOST_CHECKS).take(MOST_CHECKS) {
             if self.is_xml() || self.is_field_name(member.name()) {
-                self.node(member, path.member(member), implied);
+                self.node(member, path.member(member));
             } else if let Some(key) = self.expected_text(Slot::default(), member.name()).exactly() {
-                self.node(member, path.member_under(Some(key)), implied);
+                self.node(member, path.member_under(Some(key)));
             }
         }
-        if self.checks.len() == before {
+        let is_settled = |node: Node<'_>| self.settled.contains(&node.index);
+        if self.checks.len() == before && !object.descendants().any(is_settled) {
             self.require(path.node(), self.by_type(object));
         }
     }
 
     /// As opposed to an id, a date or an address that serves as a key.
-    fn is_field_name(&self, name: &str) -> bool {
+    pub(super) fn is_field_name(&self, name: &str) -> bool {
         name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
             && !self.chain.evidence.is_generated(key(name))
             && (name.bytes().filter(u8::is_ascii_uppercase).count() * 3 < name.len()
@@ -130,9 +135,20 @@ impl<'a> Expectations<'a> {
         }
     }
 
+    /// It was seen to, or it is a reading that a neighbour names: `{"name": "pid", "value": 81}`.
+    fn varies(&self, node: Node<'_>) -> bool {
+        let is_reading = |label: &str| {
+            let evidence = &self.chain.evidence;
+            matches!(Role::of(label), Role::Measure | Role::Machine | Role::Gauge)
+                && evidence.judge(label, node.value(), self.step.clock_us()).is_some()
+                && !evidence.was_sent(Slot { name: node.name(), owner: "" }, node.value())
+        };
+        self.change(node).is_some() || node.label().is_some_and(is_reading)
+    }
+
     fn expected_node(&self, node: Node<'_>) -> Expected {
         match self.echo_in(node) {
-            _ if self.change(node).is_some() => Expected::anything(),
+            _ if self.varies(node) => Expected::anything(),
             Some(variable) => Expected(vec![Template::variable(variable.capture.name.as_str())]),
             None => self.expected_field(node.name(), node.value()),
         }

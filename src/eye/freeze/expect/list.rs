@@ -4,15 +4,19 @@
 use std::cmp::Ordering;
 
 use super::Expectations;
+use super::column::Coverage;
 use super::document::MOST_CHECKS;
 use crate::eye::freeze::evidence::Change;
-use crate::eye::freeze::tree::{Kind, Node, Path, selector};
+use crate::eye::freeze::tree::{Kind, Node, Path, Selector, selector};
 use crate::eye::volatile::{self, Role, words};
 use crate::hurl::write::{Filter, Predicate, Value};
 
-/// A list is asserted whole while it stays within both of these.
-const MOST_ITEMS: usize = 20;
-const MOST_VALUES: usize = 240;
+/// A longer list is held to its columns and its first items.
+const MOST_ITEMS: usize = 150;
+/// With more values than this, what the items have in common is said once.
+const MOST_SPELLED_OUT: usize = 60;
+/// How many items, and how many fields of each, are looked at to tell the order.
+const MOST_COMPARED: usize = 20;
 const FEWEST_SAMPLED: usize = 3;
 /// This many items are not in order by chance.
 const TELLING_RUN: usize = 5;
@@ -26,31 +30,40 @@ impl<'a> Expectations<'a> {
         let items: Vec<_> = list.children().collect();
         let count = Predicate::Equals(Value::Number(items.len().to_string()));
         self.compare(path.clone().node().then(Filter::Count), count, self.by_type(list));
-        let per_item = list.descendants().len().div_ceil(items.len().max(1)).max(1);
-        let room = if items.len() > MOST_ITEMS { 0 } else { MOST_VALUES / per_item };
-        let sample = &items[..items.len().min(room.max(FEWEST_SAMPLED))];
+        let is_long = items.len() > FEWEST_SAMPLED && list.descendants().len() > MOST_SPELLED_OUT;
+        let sample = if items.len() > MOST_ITEMS { &items[..FEWEST_SAMPLED] } else { &items[..] };
         let is_shuffled = self.change(list) == Some(Change::Order);
-        if items.len() < 2 || (!is_shuffled && self.is_ordered(&items)) {
-            return self.by_position(sample, &path);
-        }
-        if items.iter().all(|item| item.is_scalar()) && !self.is_xml() {
+        let is_ordered = items.len() < 2 || (!is_shuffled && self.is_ordered(&items));
+        if !is_ordered && items.iter().all(|item| item.is_scalar()) && !self.is_xml() {
             return self.by_membership(sample, &path);
         }
-        let selectors: Vec<_> =
-            sample.iter().map(|&item| selector(item, |it| self.known(it))).collect();
-        if selectors.iter().any(Option::is_none) && !is_shuffled && !self.follows_chance(&items) {
-            return self.by_position(sample, &path);
+        let to_find = sample.iter().filter(|_| !is_ordered);
+        let selectors: Option<Vec<_>> =
+            to_find.map(|&item| selector(item, |it| self.known(it))).collect();
+        if selectors.is_none() && (is_shuffled || self.follows_chance(&items)) {
+            return self.columns(&items, &path, Coverage::All);
         }
-        for (&item, selector) in sample.iter().zip(&selectors) {
-            let Some(selector) = selector.as_ref().filter(|_| self.checks.len() < MOST_CHECKS)
-            else {
-                continue;
-            };
-            let implied: Vec<_> = selector.iter().map(|(field, _)| field.index).collect();
-            if item.is_scalar() {
-                self.require(path.item_where(item, selector).node(), Predicate::Exists);
-            } else {
-                self.node(item, path.item_where(item, selector), &implied);
+        if is_long {
+            self.columns(&items, &path, Coverage::Shared);
+            // One item is spelled out, with the formats of its volatile values.
+            items[0].descendants().for_each(|node| _ = self.settled.remove(&node.index));
+        }
+        match selectors.filter(|_| !is_ordered) {
+            Some(selectors) => self.by_selector(sample, &selectors, &path),
+            None => self.by_position(sample, &path),
+        }
+    }
+
+    fn by_selector(&mut self, items: &[Node<'a>], selectors: &[Selector<'a>], list: &Path) {
+        for (&item, selector) in items.iter().zip(selectors) {
+            let before = self.checks.len();
+            if before >= MOST_CHECKS {
+                break;
+            }
+            self.settled.extend(selector.iter().map(|(field, _)| field.index));
+            self.node(item, list.item_where(item, selector));
+            if self.checks.len() == before {
+                self.require(list.item_where(item, selector).node(), Predicate::Exists);
             }
         }
     }
@@ -58,7 +71,7 @@ impl<'a> Expectations<'a> {
     fn by_position(&mut self, items: &[Node<'a>], list: &Path) {
         for (position, &item) in items.iter().enumerate() {
             if self.checks.len() < MOST_CHECKS {
-                self.node(item, list.item(position), &[]);
+                self.node(item, list.item(position));
             }
         }
     }
@@ -112,10 +125,10 @@ impl<'a> Expectations<'a> {
 fn sorted_fields<'a>(items: &[Node<'a>]) -> impl Iterator<Item = Node<'a>> {
     let fields =
         |item: Node<'a>| [item].into_iter().chain(item.children()).filter(|it| it.is_scalar());
-    fields(items[0]).take(MOST_ITEMS).filter(move |field| {
+    fields(items[0]).take(MOST_COMPARED).filter(move |field| {
         let mut values = items
             .iter()
-            .take(MOST_ITEMS)
+            .take(MOST_COMPARED)
             .map(|&item| fields(item).find(|twin| twin.shape() == field.shape()).map(Node::value));
         let (mut last, mut trend) = (values.next().flatten(), None);
         values.all(|value| {

@@ -1,12 +1,14 @@
 //! `--golden`: what an answer must hold next time. Stable values are compared, echoes are held
 //! against their variable, and volatile values are checked by type or format.
 
+mod column;
 mod document;
 mod list;
 mod page;
 mod value;
 
 use entroping_proxy::Body;
+use foldhash::HashSet;
 
 use super::chain::{Chain, locate};
 use super::evidence::Change;
@@ -28,7 +30,13 @@ const DRAWN_PICTURES: [&str; 8] =
 pub struct Check {
     pub assert: Assert,
     /// What is left to say if the value turns out to vary. Asserts of structure have none.
-    looser: Option<Predicate>,
+    looser: Option<Looser>,
+}
+
+enum Looser {
+    /// Of the same query.
+    Predicate(Predicate),
+    Other(Box<Assert>),
 }
 
 pub struct Expectations<'a> {
@@ -36,20 +44,33 @@ pub struct Expectations<'a> {
     step: &'a Step,
     index: u32,
     checks: Vec<Check>,
+    /// The nodes that a column or a selector has already asserted.
+    settled: HashSet<u32>,
     pub comments: Vec<String>,
 }
 
 impl Check {
     pub fn loosened(&self) -> Option<Assert> {
-        let predicate = self.looser.clone()?;
-        Some(Probe::from(self.assert.probe.query.clone()).expect(predicate))
+        Some(match self.looser.as_ref()? {
+            Looser::Predicate(predicate) => {
+                Probe::from(self.assert.probe.query.clone()).expect(predicate.clone())
+            }
+            Looser::Other(assert) => (**assert).clone(),
+        })
     }
 }
 
 impl<'a> Expectations<'a> {
     pub fn new(chain: &'a Chain<'a>, index: usize) -> Self {
         let (step, index) = (&chain.flow.steps[index], index as u32);
-        Self { chain, step, index, checks: Vec::new(), comments: Vec::new() }
+        Self {
+            chain,
+            step,
+            index,
+            checks: Vec::new(),
+            settled: HashSet::default(),
+            comments: Vec::new(),
+        }
     }
 
     pub fn into_checks(self) -> Vec<Check> {
@@ -146,6 +167,9 @@ impl<'a> Expectations<'a> {
     }
 
     fn compare(&mut self, probe: Probe, predicate: Predicate, looser: Predicate) {
-        self.checks.push(Check { assert: probe.expect(predicate), looser: Some(looser) });
+        self.checks.push(Check {
+            assert: probe.expect(predicate),
+            looser: Some(Looser::Predicate(looser)),
+        });
     }
 }

@@ -80,7 +80,11 @@ impl Expectations<'_> {
         let texts = stretches.iter().flat_map(Template::texts);
         let mut lines = IndexSet::new();
         for line in texts.flat_map(|text| text.split(is_cut)).map(str::trim) {
-            if lines.len() < MOST_LINES && line.len() >= 6 && line.contains(char::is_alphabetic) {
+            let is_telling = match stretches {
+                [_] => line.len() > 1,
+                _ => line.len() >= 6 && line.contains(char::is_alphabetic),
+            };
+            if lines.len() < MOST_LINES && is_telling {
                 lines.insert(&line[..line.floor_char_boundary(LONGEST_QUOTED)]);
             }
         }

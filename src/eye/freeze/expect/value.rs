@@ -117,11 +117,13 @@ impl Expectations<'_> {
             let is_id = is_small_number(value)
                 && (before.ends_with('/') || before.ends_with("id="))
                 && !text[part.end..].starts_with('.');
-            if value.len() < 3 && !is_id {
+            let is_cited = is_small_number(value) && before.ends_with('#');
+            if value.len() < 3 && !is_id && !is_cited {
                 return false;
             }
             let own = key(value);
-            let echo = if is_id { slot.inside(text, &part).topical(own) } else { Some(own) };
+            let echo =
+                if is_id || is_cited { slot.inside(text, &part).topical(own) } else { Some(own) };
             let variable = echo.and_then(|it| variables.echo(it, self.index));
             let template = variable.map(|it| Template::variable(it.capture.name.as_str()));
             let is_sent = || evidence.was_sent(Slot::default(), value);

@@ -7,7 +7,7 @@ mod path;
 mod xml;
 
 pub use html::{HEADINGS, TEXT};
-pub use path::{Path, selector};
+pub use path::{Path, Selector, is_quotable, selector};
 
 use std::ops::Range;
 
@@ -173,6 +173,20 @@ impl<'a> Node<'a> {
     /// Where a scalar of JSON or XML is in the body, inside a string's quotes.
     pub fn value_source(self) -> Range<usize> {
         widen(&self.item().value_source)
+    }
+
+    /// The name that a neighbour gives it, where names and values come in pairs.
+    pub fn label(self) -> Option<&'a str> {
+        let is_any = |node: Self, names: &[&str]| {
+            names.iter().any(|it| node.name().eq_ignore_ascii_case(it))
+        };
+        let pairs = self.ancestors().take(if is_any(self, &["value", "int", "i4", "double"]) {
+            2
+        } else {
+            0
+        });
+        let mut neighbours = pairs.flat_map(|pair| pair.children().take(3));
+        neighbours.find(|it| is_any(*it, &["name", "key"])).map(Self::value)
     }
 
     pub fn parent(self) -> Option<Self> {

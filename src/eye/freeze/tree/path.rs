@@ -1,7 +1,7 @@
 //! How Hurl finds a node again in a later answer, where lists may be in another order.
 
 use super::{Format, Kind, Node};
-use crate::hurl::write::{JsonPath, Probe, Query, Template, Value};
+use crate::hurl::write::{Condition, JsonPath, Probe, Query, Template, Value};
 
 const LONGEST_QUOTED: usize = 200;
 const MOST_CONDITIONS: usize = 3;
@@ -54,34 +54,61 @@ impl Path {
     }
 
     pub fn item_where(&self, item: Node<'_>, selector: &Selector<'_>) -> Self {
-        let within = |start: Self, field: Node<'_>| {
-            let above = field.ancestors().take_while(|above| above.index > item.index);
-            let steps: Vec<_> = [field].into_iter().chain(above).collect();
-            let steps = steps.iter().rev().filter(|step| step.index != item.index);
-            steps.fold(start, |path, step| path.member(*step))
-        };
+        let equal = |(field, value): &(_, Value)| (*field, Condition::Equals(value.clone()));
+        self.filtered(item, selector.iter().map(equal))
+    }
+
+    /// The items whose twin of `item`'s `field` meets the condition.
+    pub fn items_where(&self, item: Node<'_>, field: Node<'_>, condition: &Condition) -> Self {
+        self.filtered(item, [(field, condition.clone())].into_iter())
+    }
+
+    /// The twins of `item`'s `field` in all the items.
+    pub fn in_every_item(&self, item: Node<'_>, field: Node<'_>) -> Self {
+        match self.clone() {
+            Self::Json(path) => Self::Json(path.every_item()).down(item, field),
+            xml => xml.down(item, field),
+        }
+    }
+
+    fn filtered<'a>(
+        &self,
+        item: Node<'_>,
+        conditions: impl Iterator<Item = (Node<'a>, Condition)>,
+    ) -> Self {
         let mut path = self.clone();
-        let mut conditions = Vec::new();
-        for (field, value) in selector {
+        let mut on_json = Vec::new();
+        for (field, condition) in conditions {
             let start = match self {
                 Self::Json(_) => Self::Json(JsonPath::item()),
                 Self::Xml(_) => Self::Xml(Template::default()),
             };
-            match (within(start, *field), &mut path, value) {
-                (Self::Json(field), ..) => conditions.push((field, value.clone())),
-                (Self::Xml(field), Self::Xml(path), Value::String(text)) => {
+            match (start.down(item, field), &mut path) {
+                (Self::Json(field), _) => on_json.push((field, condition)),
+                (Self::Xml(field), Self::Xml(path)) => {
                     path.push_text(if field.segments().is_empty() { "[." } else { "[" });
                     path.append(&field);
-                    path.push_text("='");
-                    path.append(text);
-                    path.push_text("']");
+                    if let Condition::Equals(Value::String(text)) = &condition {
+                        path.push_text("='");
+                        path.append(text);
+                        path.push_text("'");
+                    }
+                    path.push_text("]");
                 }
                 _ => {}
             }
         }
         match path {
-            Self::Json(path) => Self::Json(path.item_where(&conditions)),
+            Self::Json(path) => Self::Json(path.items_where(&on_json)),
             xml => xml,
+        }
+    }
+
+    /// From `item`, which this is the path of, to one of its descendants.
+    fn down(self, item: Node<'_>, field: Node<'_>) -> Self {
+        match field.parent().filter(|_| field.index > item.index) {
+            Some(parent) => self.down(item, parent).member(field),
+            None => self,
         }
     }
 
@@ -151,7 +178,7 @@ fn has_generated_name(node: Node<'_>, item: Node<'_>) -> bool {
 }
 
 /// Short, and fit to stand between single quotes in any path.
-pub(super) fn is_quotable(text: &str) -> bool {
+pub fn is_quotable(text: &str) -> bool {
     (1..=LONGEST_QUOTED).contains(&text.len())
         && !text.contains(|c: char| c.is_control() || matches!(c, '\'' | '\\'))
 }
