@@ -39,3 +39,14 @@ system_packages() {
     say "Found neither apt-get nor Homebrew. If the next step fails, install your system's packages for: $1"
   fi
 }
+
+# npm_packages NAME@VERSION…
+npm_packages() {
+  local package
+  for package in "$@"; do
+    if [ ! -d "$TOOLS/lib/node_modules/${package%@*}" ]; then
+      say "Installing $package into $TOOLS"
+      npm install --global --silent --ignore-scripts --prefix "$TOOLS" "$package"
+    fi
+  done
+}
