@@ -18,8 +18,12 @@ pub use files::{FileError, publish};
 pub use leaves::{IssueError, Leaves};
 pub use upstream::{Identity, Roots, TrustError};
 
+/// The default order puts P-384 before X25519, which costs an origin without post-quantum key
+/// exchange several milliseconds for each connection. Browsers use the order below.
 fn provider() -> Arc<CryptoProvider> {
-    rustls::crypto::aws_lc_rs::default_provider().into()
+    use rustls::crypto::aws_lc_rs::kx_group::{SECP256R1, SECP384R1, X25519, X25519MLKEM768};
+    let kx_groups = vec![X25519MLKEM768, X25519, SECP256R1, SECP384R1];
+    CryptoProvider { kx_groups, ..rustls::crypto::aws_lc_rs::default_provider() }.into()
 }
 
 fn with_provider<Side: ConfigSide>(
