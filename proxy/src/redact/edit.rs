@@ -25,6 +25,8 @@ struct Edit {
     layer: usize,
     /// `None` for recorded text that looks like the start of a placeholder.
     identity: Option<Identity>,
+    /// What its name here says that it is, which may differ from where it was first seen.
+    named_as: Option<Category>,
 }
 
 impl Edits {
@@ -33,9 +35,13 @@ impl Edits {
         self.push(layers, layer, range, Some(identity));
     }
 
-    /// For a secret that a client sent on percent-encoded, in a place that is not decoded.
-    pub fn mark_last_as_percent_encoded(&mut self) {
-        self.0.last_mut().into_iter().for_each(|edit| edit.spelling.percent_encoded = true);
+    /// Notes what was learned from the name of the secret just hidden. `percent_encoded` is for one
+    /// that a client sent on in that spelling, in a place that is not decoded.
+    pub fn name_last(&mut self, category: Category, percent_encoded: bool) {
+        if let Some(edit) = self.0.last_mut() {
+            edit.named_as = Some(category);
+            edit.spelling.percent_encoded |= percent_encoded;
+        }
     }
 
     pub fn escape_marker(&mut self, layers: &Layers, layer: usize, range: Range<usize>) {
@@ -55,6 +61,7 @@ impl Edits {
             spelling,
             layer,
             identity,
+            named_as: None,
         }));
     }
 
@@ -82,7 +89,7 @@ impl Edits {
         });
         out.reserve(end + self.0.len() * 32);
         let mut copied = 0;
-        for Edit { spelling, identity, .. } in
+        for Edit { spelling, identity, named_as, .. } in
             self.0.iter().take_while(|edit| edit.spelling.range.start < end)
         {
             let (start, overlaps) = (spelling.range.start, spelling.range.start < copied);
@@ -91,7 +98,7 @@ impl Edits {
                 match identity {
                     Some(identity) => {
                         write_secret(identity, spelling, style, out);
-                        hidden(identity.category);
+                        hidden(named_as.unwrap_or(identity.category));
                     }
                     None => out.push_str(ESCAPED_MARKER),
                 }

@@ -105,14 +105,21 @@ impl Index {
     }
 }
 
-/// The runs of letters, digits, `-` and `_` that are too long, or too odd, to be names.
+/// The runs of letters, digits, `-` and `_` that are too long, or too odd, to be names. Failing
+/// those, a long text stands for itself, as `open.sesame-please` does.
 #[inline]
 fn words<'a>(text: &'a str, mut found: impl FnMut(&'a [u8])) {
+    const LONG: usize = 16;
     let in_word = |block| alphanumeric(block) | equal(block, b'-') | equal(block, b'_');
+    let mut has_word = false;
     long_runs::<SHORTEST_TOKEN>(text.as_bytes(), in_word, |run| {
         let word = &text.as_bytes()[run];
-        if word.len() >= 16 || word.iter().any(u8::is_ascii_digit) {
+        if word.len() >= LONG || word.iter().any(u8::is_ascii_digit) {
+            has_word = true;
             found(word);
         }
     });
+    if !has_word && text.len() >= LONG {
+        found(text.as_bytes());
+    }
 }

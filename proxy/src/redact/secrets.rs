@@ -72,12 +72,10 @@ impl Secrets {
     ) {
         let value = &layers.text(root, at.0)[at.1.clone()];
         let unescaped = Escaping::Percent.decode(value).filter(|_| self.recall(value).is_none());
-        if let Some(identity) = unescaped.and_then(|decoded| self.recall(&decoded.text)) {
-            self.edit(root, layers, at, identity, edits);
-            return edits.mark_last_as_percent_encoded();
-        }
-        let identity = self.learn(value, category);
+        let known = unescaped.and_then(|decoded| self.recall(&decoded.text));
+        let identity = known.unwrap_or_else(|| self.learn(value, category));
         self.edit(root, layers, at, identity, edits);
+        edits.name_last(category, known.is_some());
     }
 
     /// Hides what is secret under any name: known values, and values of a secret's shape. With the

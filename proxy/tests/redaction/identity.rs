@@ -113,3 +113,12 @@ fn messages_are_masked_by_the_same_rules() {
     let masked = redactor.mask(&format!("actual: <{OPAQUE}> order-20310409 at /a?token=abc"));
     assert_eq!(masked, "actual: <[REDACTED]> order-20310409 at /a?token=[REDACTED]");
 }
+
+#[test]
+fn a_secret_is_counted_as_what_its_place_calls_it() {
+    let mut redactor = redactor();
+    redactor.store(answering(message(JSON, format!(r#"{{"token":"{OPAQUE}"}}"#))));
+    let sent = redactor.store(sending(headers(&[&format!("Authorization: Bearer {OPAQUE}")])));
+    let categories: Vec<_> = sent.call.redactions.iter().map(|tally| tally.category).collect();
+    assert_eq!(categories, [Category::Authorization]);
+}

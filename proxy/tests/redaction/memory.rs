@@ -79,3 +79,12 @@ fn the_least_recently_seen_secret_is_forgotten_first() {
     let exchange = redactor.store(get(&format!("/{OPAQUE}/tok-39-5-for-one-use")));
     assert_eq!(outline(&exchange.call.url), format!("http://shop.test/{OPAQUE}/#"));
 }
+
+#[test]
+fn hindsight_reaches_a_secret_made_of_short_words() {
+    let mut redactor = redactor();
+    let mut earlier = redactor.store(get("/hooks/sesame.Opens-theDoor"));
+    let recorded = redactor.redact(sending(headers(&["X-Api-Key: sesame.Opens-theDoor"])));
+    Hindsight::scrub(&recorded.hindsight.iter().collect::<Vec<_>>(), &mut earlier);
+    assert_eq!(outline(&earlier.call.url), "http://shop.test/hooks/#");
+}
