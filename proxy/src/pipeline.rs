@@ -13,7 +13,7 @@ use crate::{Body, Message};
 const NAP: Duration = Duration::from_millis(4);
 const BATCH_BYTES: usize = 512 << 10;
 /// Batches that may wait while the store commits.
-const WAITING_BATCHES: usize = 8;
+const WAITING_BATCHES: usize = 5;
 
 /// The proxy's only traffic output. It ends once the proxy and all its connections are dropped.
 pub type Records = mpsc::Receiver<Batch>;

@@ -17,7 +17,7 @@ use crate::{BodyEnd, Capture, Headers, RawBody, RawMessage, lock};
 /// ordinary ones. Past it a body passes uncopied, since making it wait could deadlock its peers.
 const OPEN_BODY_BYTES: usize = 32 << 20;
 /// Absorbs a page load during one slow commit. Past it new requests wait, so no record is lost.
-const QUEUED_BYTES: usize = 4 << 20;
+const QUEUED_BYTES: usize = 2 << 20;
 
 pub(crate) struct Recorder {
     queue: mpsc::Sender<Capture>,

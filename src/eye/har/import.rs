@@ -1,9 +1,11 @@
 //! `watch --har`: a session whose traffic comes from a file.
 
 use std::path::Path;
+use std::sync::mpsc;
+use std::thread;
 
-use entroping_proxy::Scope;
 use entroping_proxy::redact::Redactor;
+use entroping_proxy::{Capture, Scope};
 
 use super::file::HarFile;
 use crate::diagnostic::{Diagnostic, Result};
@@ -12,7 +14,7 @@ use crate::project::Project;
 use crate::terminal::count;
 
 /// Of HAR text. Each commit waits for the disk.
-const COMMIT_BYTES: usize = 8 << 20;
+const COMMIT_BYTES: usize = 4 << 20;
 
 pub struct Imported {
     pub summary: Summary,
@@ -39,18 +41,29 @@ pub fn import(
     let window = plan.rules.window();
     let mut redactor = Redactor::new(plan.rules.clone());
     let mut session = Session::begin(project, plan)?;
-    let (mut batch, mut bytes) = (Vec::new(), 0);
-    let read = file.entries().try_for_each(|read| {
-        let (entry, length) = read?;
-        batch.push(redactor.redact(entry.into_capture(window)));
-        bytes += length;
-        if bytes >= COMMIT_BYTES {
-            session.append(std::mem::take(&mut batch));
-            bytes = 0;
-        }
-        Ok(())
+    // This thread parses the next batch while another redacts and stores the last.
+    let (sender, batches) = mpsc::sync_channel::<Vec<Capture>>(0);
+    let read = thread::scope(|threads| {
+        threads.spawn(|| {
+            for batch in batches {
+                session.append(batch.into_iter().map(|capture| redactor.redact(capture)).collect());
+            }
+        });
+        let (sender, mut batch, mut bytes) = (sender, Vec::new(), 0);
+        let read = file.entries().try_for_each(|read| {
+            let (entry, length) = read?;
+            batch.push(entry.into_capture(window));
+            bytes += length;
+            if bytes >= COMMIT_BYTES {
+                // The other thread ends first only by a panic, which the scope passes on.
+                let _ = sender.send(std::mem::take(&mut batch));
+                bytes = 0;
+            }
+            Ok(())
+        });
+        let _ = sender.send(batch);
+        read
     });
-    session.append(batch);
     let summary = session.finish();
     read.map(|()| Imported { summary, out_of_scope, not_http })
 }

@@ -27,7 +27,7 @@ use crate::terminal;
 
 /// Few enough commits to cost little, and soon enough that a crash loses well under a second.
 const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
-const COMMIT_BYTES: usize = 4 << 20;
+const COMMIT_BYTES: usize = 3 << 20;
 const ACCEPT_BACKLOG: u32 = 1024;
 
 /// Listening, with its session begun.

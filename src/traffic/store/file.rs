@@ -19,7 +19,7 @@ use crate::project::Project;
 pub const STORE_PATH: &str = ".entroping/state.db";
 
 // redb's default is 1 GiB, and each block is read or written only once.
-const CACHE_BYTES: usize = 4 << 20;
+const CACHE_BYTES: usize = 1 << 20;
 // Long enough for a reader to finish recovering the file.
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 

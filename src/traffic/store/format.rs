@@ -28,7 +28,8 @@ pub(super) const LAST_SESSION_KEY: &str = "last_session";
 /// each time, so that a reader can tell that what it has read is out of date.
 pub(super) const STALE_PAGES_KEY: &str = "stale_pages";
 
-const COMPRESSION_LEVEL: i32 = -1;
+// Compression is the largest single cost of storing a big body. This level still halves JSON.
+const COMPRESSION_LEVEL: i32 = -10;
 
 /// One run of `watch`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
