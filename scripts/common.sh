@@ -6,6 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
 export HURL_VERSION=8.0.1
 export TOOLS="${XDG_CACHE_HOME:-$HOME/.cache}/entroping-tools"
 export PATH="$TOOLS/bin:$PATH"
+export TARGET="${CARGO_TARGET_DIR:-$PWD/target}"
 # Homebrew does not link its Java.
 if command -v brew >/dev/null; then PATH="$(brew --prefix)/opt/openjdk/bin:$PATH"; fi
 

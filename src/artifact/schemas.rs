@@ -1,4 +1,4 @@
-//! Keeps `schemas/` equal to the types. `UPDATE_SCHEMAS=1 cargo test schema` rewrites it.
+//! Keeps `schemas/` equal to the types. `UPDATE_GENERATED=1 cargo test --bin entroping` rewrites it.
 
 use std::path::Path;
 use std::{env, fs};
@@ -32,14 +32,18 @@ fn generate<T: JsonSchema>(settings: SchemaSettings) -> Value {
 
 #[track_caller]
 fn compare(name: &str, schema: &Value) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("schemas/{name}.schema.json"));
-    let text = format!("{schema:#}\n");
-    if env::var_os("UPDATE_SCHEMAS").is_some() {
-        fs::write(&path, &text).unwrap();
+    assert_generated(&format!("schemas/{name}.schema.json"), &format!("{schema:#}\n"));
+}
+
+/// Holds a file of the repository equal to `text`.
+#[track_caller]
+pub fn assert_generated(file: &str, text: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
+    if env::var_os("UPDATE_GENERATED").is_some() {
+        fs::write(&path, text).unwrap();
     }
     assert!(
         fs::read_to_string(&path).is_ok_and(|stored| stored == text),
-        "{} is stale: run `UPDATE_SCHEMAS=1 cargo test schema`",
-        path.display()
+        "{file} is stale: run `UPDATE_GENERATED=1 cargo test --bin entroping`"
     );
 }

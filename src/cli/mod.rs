@@ -9,6 +9,8 @@ mod freeze;
 mod init;
 mod map;
 mod mock;
+#[cfg(test)]
+mod reference;
 mod report;
 mod run;
 mod studio;
@@ -28,6 +30,11 @@ const INTERRUPTED: u8 = 130;
 /// Record an API once; get Hurl tests, WireMock mocks and policy gates for CI.
 #[derive(Parser)]
 #[command(version, arg_required_else_help = true, args_conflicts_with_subcommands = true)]
+#[command(after_help = "Example:
+  entroping init
+  entroping watch --target http://localhost:3000 --env local
+  entroping freeze --name checkout --golden
+  entroping run --env local")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,

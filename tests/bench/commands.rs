@@ -41,7 +41,7 @@ const FAMILIES: [Family; 3] = [
     Family {
         title: "test files",
         sizes: [10, 1000, 10_000],
-        prepare: |_, project, files| drop(inputs::hurl_files(project, files, "http://127.0.0.1:9")),
+        prepare: |_, project, files| drop(inputs::hurl_files(project, files, "http://shop.test")),
         lines: &[
             "run --env local --dry-run",
             "doctor",

@@ -46,7 +46,7 @@ pub fn page(rng: &mut Rng, bytes: usize) -> String {
     format!(r#"{{"items":[{}]}}"#, items.join(","))
 }
 
-/// Rounds of five: create an order (which charges a card), read it, list, delete it.
+/// Rounds of five: create an order (which calls a payments service), read it, list, delete it.
 pub fn har(path: &Path, exchanges: usize) {
     let mut rng = Rng::with_seed(2);
     let mut file = BufWriter::new(File::create(path).unwrap());
@@ -58,12 +58,20 @@ pub fn har(path: &Path, exchanges: usize) {
         let order = item(&mut rng, &id).to_string();
         let steps = [
             ("POST", orders.clone(), 201, order.clone()),
-            (
-                "POST",
-                "https://payments.test/charges".into(),
-                201,
-                json!({ "id": uuid(&mut rng), "paid": true }).to_string(),
-            ),
+            match round % 4 {
+                0 => (
+                    "POST",
+                    "https://payments.test/charges".into(),
+                    201,
+                    json!({ "id": uuid(&mut rng), "paid": true }).to_string(),
+                ),
+                _ => (
+                    "GET",
+                    "https://payments.test/rates".into(),
+                    200,
+                    json!({ "EUR": 1, "GBP": 0.86 }).to_string(),
+                ),
+            },
             ("GET", format!("{orders}/{id}"), 200, order),
             ("GET", format!("{orders}?page={}", round % 50), 200, page(&mut rng, 2048)),
             ("DELETE", format!("{orders}/{id}"), 204, String::new()),

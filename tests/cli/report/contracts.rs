@@ -1,7 +1,7 @@
 //! The compatibility policy of `docs/reports.md`, held against real output.
 //!
 //! `tests/fixtures/frozen/` has a payload of each version as it was first released. They are never
-//! edited: `UPDATE_SCHEMAS=1` only adds the one for a new version.
+//! edited: `UPDATE_GENERATED=1` only adds the one for a new version.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -41,7 +41,7 @@ pub fn assert_kept(outputs: &[Value]) {
 fn frozen(name: &str, payloads: &[&Value]) -> Value {
     let path =
         Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/frozen/{name}.json"));
-    if !path.exists() && env::var_os("UPDATE_SCHEMAS").is_some() {
+    if !path.exists() && env::var_os("UPDATE_GENERATED").is_some() {
         let fullest = payloads.iter().max_by_key(|payload| fields_of(payload, "").len());
         fs::write(&path, format!("{:#}\n", fullest.unwrap())).unwrap();
     }
