@@ -5,6 +5,7 @@ mod doctor;
 mod freeze;
 mod har;
 mod main_job;
+mod manual;
 mod map;
 mod map_openapi;
 mod mock;
