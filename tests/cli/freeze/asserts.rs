@@ -81,7 +81,7 @@ fn every_item_of_a_long_list_is_held_in_few_lines() {
         draw.random("order").shuffle(&mut numbers);
         let item = |n: &u8| {
             json!({
-                "id": draw.uuid(&n.to_string()), "name": format!("jar {n}"), "n": n, "tags": [],
+                "id": draw.uuid(&n.to_string()), "name": format!("jar {n}"), "n": n, "tags": vec!["new"; usize::from(*n == 20)],
                 "lid": {"open": true, "took_ms": draw.pick(3, 4)},
             })
         };
@@ -95,7 +95,7 @@ fn every_item_of_a_long_list_is_held_in_few_lines() {
     let project = replays(script);
     assert!(project.read(TEST).lines().count() < 130);
     let id = format!("\"{}\"", FRESH.uuid("37"));
-    for (old, new) in [("\"n\":37", "\"n\":38"), (&id, "7"), ("37</t>", "73</t>")] {
+    for (old, new) in [("\"n\":37", "\"n\":38"), (&id, "7"), ("37</t>", "73</t>"), ("new", "old")] {
         project.catches(script, old, new);
     }
 }

@@ -32,22 +32,10 @@ impl<'a> Expectations<'a> {
         let mut columns = IndexMap::new();
         items.iter().for_each(|&item| self.gather(item, item, &mut columns));
         for column in columns.values() {
-            let is_empty = |cell: &Node<'_>| cell.children().next().is_none();
-            match column.cells[0].kind() {
+            match column.cells[0].is_scalar() {
                 _ if self.checks.len() >= MOST_CHECKS => {}
-                Kind::Object | Kind::List if column.cells.iter().all(is_empty) => {
-                    self.settle(column, list, Condition::IsEmpty);
-                }
-                Kind::List if coverage == Coverage::All => {
-                    let inner: Vec<_> = column.cells.iter().flat_map(|it| it.children()).collect();
-                    self.columns(
-                        &inner,
-                        &list.in_every_item(column.item, column.cells[0]),
-                        coverage,
-                    );
-                }
-                Kind::Object | Kind::List => {}
-                _ => self.scalars(column, list, coverage),
+                true => self.scalars(column, list, coverage),
+                false => self.containers(column, list, coverage),
             }
         }
     }
@@ -65,6 +53,15 @@ impl<'a> Expectations<'a> {
             let kind = node.is_scalar().then(|| node.kind() as u8);
             let column = columns.entry(node.shape().with((node.step(), kind)));
             column.or_insert(Column { item, cells: Vec::new() }).cells.push(node);
+        }
+    }
+
+    fn containers(&mut self, column: &Column<'a>, list: &Path, coverage: Coverage) {
+        let empty = column.cells.iter().copied().filter(|cell| cell.children().next().is_none());
+        self.settle(column, &empty.collect::<Vec<_>>(), list, Condition::IsEmpty);
+        if coverage == Coverage::All {
+            let inner: Vec<_> = column.cells.iter().flat_map(|it| it.children()).collect();
+            self.columns(&inner, &list.in_every_item(column.item, column.cells[0]), coverage);
         }
     }
 
@@ -86,7 +83,7 @@ impl<'a> Expectations<'a> {
             _ => Condition::Exists,
         };
         if is_volatile {
-            return self.settle(column, list, by_type);
+            return self.settle(column, &column.cells, list, by_type);
         }
         let typed = self.count(column, list, by_type, column.cells.len());
         let mut is_whole = open.is_empty();
@@ -108,10 +105,18 @@ impl<'a> Expectations<'a> {
         self.settled.extend(settled.iter().map(|cell| cell.index));
     }
 
-    fn settle(&mut self, column: &Column<'a>, list: &Path, condition: Condition) {
-        let assert = self.count(column, list, condition, column.cells.len());
-        self.checks.push(Check { assert, looser: None });
-        self.settled.extend(column.cells.iter().map(|cell| cell.index));
+    fn settle(
+        &mut self,
+        column: &Column<'a>,
+        cells: &[Node<'a>],
+        list: &Path,
+        condition: Condition,
+    ) {
+        if !cells.is_empty() {
+            let assert = self.count(column, list, condition, cells.len());
+            self.checks.push(Check { assert, looser: None });
+            self.settled.extend(cells.iter().map(|cell| cell.index));
+        }
     }
 
     /// That so many items meet the condition. More may, where the field has several forms. Hurl

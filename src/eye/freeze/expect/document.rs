@@ -94,6 +94,10 @@ impl<'a> Expectations<'a> {
             value = slot.topical(value)?;
         }
         let variable = self.chain.variables.echo(value, self.index)?;
+        if is_small_number(node.value()) && !variable.is_number && !may_identify() {
+            // Hurl would compare a number with text.
+            return None;
+        }
         let is_source =
             variable.step == self.index && variable.source.spot == Spot::Node(node.index);
         let verdict = || volatile::classify(node.name(), node.value(), self.step.clock_us());
