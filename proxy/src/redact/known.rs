@@ -85,33 +85,43 @@ impl Known {
         &self,
         text: &str,
         run: Range<usize>,
-        mut found: impl FnMut(Range<usize>, Identity),
+        found: impl FnMut(Range<usize>, Identity),
     ) {
-        self.tokens.search(&text.as_bytes()[run.clone()], |at, link| {
-            self.confirm(text, run.start + at, link, &mut found)
-        });
+        let mut confirm = self.confirming(text, found);
+        self.tokens.search(&text.as_bytes()[run.clone()], |at, link| confirm(run.start + at, link));
     }
 
-    pub fn find_phrases(&self, text: &str, mut found: impl FnMut(Range<usize>, Identity)) {
-        self.phrases.search(text.as_bytes(), |at, link| self.confirm(text, at, link, &mut found));
+    pub fn find_phrases(&self, text: &str, found: impl FnMut(Range<usize>, Identity)) {
+        self.phrases.search(text.as_bytes(), self.confirming(text, found));
     }
 
-    fn confirm(
+    /// Passes on the grams that are part of their whole secret.
+    fn confirming(
         &self,
         text: &str,
-        gram: usize,
-        link: &Link,
-        found: &mut impl FnMut(Range<usize>, Identity),
-    ) {
-        let (bytes, secret) = (text.as_bytes(), &self.secrets[link.secret as usize]);
-        let Some(start) = gram.checked_sub(link.offset as usize) else { return };
+        mut found: impl FnMut(Range<usize>, Identity),
+    ) -> impl FnMut(usize, &Link) {
+        // A secret such as `aaaa…` would otherwise be found again at every byte of itself.
+        let mut last = (NO_LINK, 0);
+        move |gram, link| {
+            if (link.secret != last.0 || gram >= last.1 + link.offset as usize)
+                && let Some(range) = self.place(text.as_bytes(), gram, link)
+            {
+                last = (link.secret, range.end);
+                found(range, self.secrets[link.secret as usize].identity);
+            }
+        }
+    }
+
+    fn place(&self, bytes: &[u8], gram: usize, link: &Link) -> Option<Range<usize>> {
+        let secret = &self.secrets[link.secret as usize];
+        let start = gram.checked_sub(link.offset as usize)?;
         let end = start + secret.bytes.len();
         let in_word = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
         let may_be_chance =
             || end - start < SHORTEST_TOKEN && (in_word(start.wrapping_sub(1)) || in_word(end));
-        if bytes[start..].starts_with(&self.bytes[secret.bytes.clone()]) && !may_be_chance() {
-            found(start..end, secret.identity);
-        }
+        (bytes[start..].starts_with(&self.bytes[secret.bytes.clone()]) && !may_be_chance())
+            .then_some(start..end)
     }
 
     fn file(&mut self, value: &[u8], identity: Identity, seen: u64) {

@@ -67,3 +67,46 @@ fn requests_wait_for_the_redactor_to_catch_up() {
     captures.try_iter().for_each(|capture| recorder.backlog.remove(&capture));
     assert!(room.poll(&mut context).is_ready());
 }
+
+#[test]
+fn what_is_stored_does_not_depend_on_how_the_body_was_split() {
+    use std::io::Read;
+
+    use crate::redact::{Redactor, Rules};
+
+    let item = |n| {
+        format!(r#"{{"city":"Zürich 東京","token":"S3CRET\/{n:04}x","mail":"u{n}@shop.test"}}"#)
+    };
+    let plain = format!("[{}]", (0..2000).map(item).collect::<Vec<_>>().join(",")).into_bytes();
+    let mut gzipped = Vec::new();
+    flate2::read::GzEncoder::new(&plain[..], Default::default()).read_to_end(&mut gzipped).unwrap();
+
+    // The body outgrows the window, so the cut and the window's edge are both tried.
+    let rules = Rules { max_body_bytes: 5000, ..Rules::default() };
+    let (queue, captures) = mpsc::channel();
+    let recorder = Arc::new(Recorder::new(rules.window(), queue, Arc::default()));
+    let mut redactor = Redactor::new(rules);
+    let mut stored = |coding, mut wire: &[u8], sizes: &mut dyn FnMut() -> usize| {
+        let mut tap = recorder.open("http://a.test/".into(), &Request::new(Empty::<Bytes>::new()));
+        let head = Response::builder().header(CONTENT_ENCODING, coding);
+        let body =
+            tap.respond(&head.body(Full::new(Bytes::copy_from_slice(wire))).unwrap()).unwrap();
+        while !wire.is_empty() {
+            body.data(wire.split_off(..sizes().min(wire.len())).unwrap());
+        }
+        drop(tap);
+        redactor.redact(captures.try_recv().unwrap()).exchange.content.response.body.clone()
+    };
+    for (coding, wire) in [("identity", &plain), ("gzip", &gzipped)] {
+        let whole = stored(coding, wire, &mut || usize::MAX);
+        assert!(whole.text().is_some_and(|text| text.contains("東京") && !text.contains("S3CRET")));
+        for seed in 0..16 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            assert_eq!(
+                stored(coding, wire, &mut || rng.usize(1..=1 << seed)),
+                whole,
+                "seed {seed}"
+            );
+        }
+    }
+}

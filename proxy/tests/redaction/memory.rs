@@ -88,3 +88,10 @@ fn hindsight_reaches_a_secret_made_of_short_words() {
     Hindsight::scrub(&recorded.hindsight.iter().collect::<Vec<_>>(), &mut earlier);
     assert_eq!(outline(&earlier.call.url), "http://shop.test/hooks/#");
 }
+
+#[test]
+fn a_secret_that_repeats_itself_is_found_once_for_each_copy() {
+    let secret = "ab-".repeat(1000);
+    let body = format!(r#"{{"password":"{secret}","note":"{}"}}"#, secret.repeat(3));
+    assert_eq!(stored(JSON, &body), r####"{"password":"#","note":"###"}"####);
+}
