@@ -127,6 +127,9 @@ impl Redactor {
                     &mut edits,
                 );
             }
+            if field.is_body() && !is_response && !sent_credential {
+                sent_credential = self.secrets.holds_credential(field.text(), &layers);
+            }
             scans.push((layers, edits));
         }
         scans

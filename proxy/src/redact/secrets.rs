@@ -78,6 +78,19 @@ impl Secrets {
         edits.name_last(category, known.is_some());
     }
 
+    /// Whether a known password or key stands here, as in the unnamed parameters of an RPC login.
+    pub fn holds_credential(&self, root: &str, layers: &Layers) -> bool {
+        let mut holds = false;
+        let mut found = |_, Identity { category, .. }| {
+            holds |= matches!(category, Category::Password | Category::ApiKey | Category::Secret);
+        };
+        for (_, text) in layers.texts(root) {
+            token_runs(text, |run| self.known.find_tokens(text, run, &mut found));
+            self.known.find_phrases(text, &mut found);
+        }
+        holds
+    }
+
     /// Hides what is secret under any name: known values, and values of a secret's shape. With the
     /// number of an `exchange`, also notes its other opaque values for hindsight.
     pub fn hide_unnamed(

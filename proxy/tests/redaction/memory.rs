@@ -1,6 +1,7 @@
 //! Secrets that only the rest of the session gives away.
 
-use entroping_proxy::{Hindsight, RawMessage};
+use entroping_proxy::redact::Rules;
+use entroping_proxy::{Hindsight, RawMessage, Redactor};
 
 use crate::support::*;
 
@@ -94,4 +95,13 @@ fn a_secret_that_repeats_itself_is_found_once_for_each_copy() {
     let secret = "ab-".repeat(1000);
     let body = format!(r#"{{"password":"{secret}","note":"{}"}}"#, secret.repeat(3));
     assert_eq!(stored(JSON, &body), r####"{"password":"#","note":"###"}"####);
+}
+
+#[test]
+fn a_known_password_with_no_name_makes_a_request_a_login() {
+    let env = vec![("password".into(), PHRASE.into())];
+    let mut redactor = Redactor::new(Rules { env, ..Rules::default() });
+    let request = message(JSON, format!(r#"{{"method":"login","params":["ada","{PHRASE}"]}}"#));
+    let answer = message(JSON, format!(r#"{{"result":[true,"{OPAQUE}"]}}"#));
+    assert_hides(&redactor.store(capture("/rpc", request, answer)), OPAQUE);
 }

@@ -174,6 +174,7 @@ fn urls_and_headers() {
         "Cookie: a=#; b=\"#\"; empty=",
         "Set-Cookie: sid=#; Path=/; Expires=Wed, 21 Oct 2099 07:28:00 GMT",
         "X-Auth-Token: #",
+        "If: (<opaquelocktoken:#>)",
         "Location: /cb?code=#",
         r##"Link: <https://api.test/a?page=2&access_token=#>; rel="next""##,
         "Sec-WebSocket-Protocol: chat, #",

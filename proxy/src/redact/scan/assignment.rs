@@ -50,7 +50,11 @@ impl Scanner<'_> {
             }
             _ => {}
         }
-        let value = self.bare_value(value, starts_line, category);
+        let mut value = self.bare_value(value, starts_line, category);
+        // A URI in angle brackets, as WebDAV's `<opaquelocktoken:…>`.
+        if before.ends_with('<') {
+            value.end = self.until(value.clone(), b">");
+        }
         let text = &self.text[value.clone()];
         // GraphQL's `$password: String!` and `password: $password`; then "token: expired".
         let is_variable = before.ends_with('$') || text.strip_prefix('$').is_some_and(is_label);
