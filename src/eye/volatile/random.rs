@@ -13,6 +13,20 @@ const FOLLOWERS: [&str; 26] = [
     "aeio", "aehinorsw", "aceimpt", "aegilmnopstw", "aeio",
 ];
 
+/// `FOLLOWERS` as a bit for each letter.
+const FOLLOWER_BITS: [u32; 26] = {
+    let (mut bits, mut at) = ([0; 26], 0);
+    while at < 26 {
+        let mut followers = FOLLOWERS[at].as_bytes();
+        while let [letter, rest @ ..] = followers {
+            bits[at] |= 1 << (*letter - b'a');
+            followers = rest;
+        }
+        at += 1;
+    }
+    bits
+};
+
 /// Whether any part of `text` looks random.
 pub fn is_random(text: &str) -> bool {
     runs(text).next().is_some()
@@ -68,6 +82,14 @@ fn is_path(text: &str) -> bool {
 }
 
 fn is_random_run(run: &str) -> bool {
+    // Nearly every run is a plain word, which the tests below would pass at far greater cost.
+    let letters = run.as_bytes();
+    if letters.iter().all(u8::is_ascii_lowercase)
+        && !letters.iter().all(u8::is_ascii_hexdigit)
+        && letters.windows(2).filter(|pair| !may_follow(pair[0], pair[1])).count() < 2
+    {
+        return false;
+    }
     let (mut oddities, mut length) = (0, 0);
     for token in run.split(|c: char| !c.is_ascii_alphanumeric()).map(str::as_bytes) {
         let digits = token.iter().filter(|byte| byte.is_ascii_digit()).count();
@@ -124,11 +146,12 @@ fn count_oddities(token: &[u8]) -> usize {
             {
                 true
             }
-            _ => {
-                let followers = FOLLOWERS[usize::from(a.to_ascii_lowercase() - b'a')];
-                !followers.as_bytes().contains(&b.to_ascii_lowercase())
-            }
+            _ => !may_follow(a.to_ascii_lowercase(), b.to_ascii_lowercase()),
         }
     };
     (1..token.len()).filter(is_odd).count()
+}
+
+fn may_follow(letter: u8, next: u8) -> bool {
+    FOLLOWER_BITS[usize::from(letter - b'a')] >> (next - b'a') & 1 == 1
 }
