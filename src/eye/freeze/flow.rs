@@ -16,6 +16,7 @@ use crate::eye::selected::{Selected, Selection, host_list};
 use crate::eye::volatile;
 use crate::hurl::write::Request;
 use crate::project::EnvFile;
+use crate::terminal::shell_quoted;
 use crate::traffic::{Address, Route, filter, path_template};
 
 pub const BASE_URL: &str = "base_url";
@@ -129,7 +130,7 @@ impl Step {
     }
 
     pub fn is_read(&self) -> bool {
-        matches!(self.exchange.call.method.as_str(), "GET" | "HEAD" | "OPTIONS")
+        crate::hurl::is_read(&self.exchange.call.method)
     }
 
     /// Equal for the same read by the same client.
@@ -255,7 +256,10 @@ fn require_whole_request(exchange: &Exchange) -> Result<()> {
     let route = Route::of(&exchange.call);
     Err(Diagnostic::new(
         format!("{route} cannot be replayed: {cause}"),
-        format!("{remedy}, or add --exclude-path '{}'", filter::exactly(&route.template)),
+        format!(
+            "{remedy}, or add --exclude-path {}",
+            shell_quoted(&filter::exactly(&route.template))
+        ),
     ))
 }
 

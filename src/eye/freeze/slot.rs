@@ -118,13 +118,5 @@ fn noun(name: &str) -> Option<&str> {
 }
 
 fn singular(noun: &str) -> String {
-    let mut word = noun.to_lowercase();
-    if word.ends_with("ies") {
-        word.replace_range(word.len() - 3.., "y");
-    } else if ["sses", "xes", "ches", "shes"].iter().any(|end| word.ends_with(end)) {
-        word.truncate(word.len() - 2);
-    } else if word.ends_with('s') && !["ss", "us", "is"].iter().any(|end| word.ends_with(end)) {
-        word.pop();
-    }
-    word
+    crate::traffic::singular(&noun.to_lowercase())
 }
