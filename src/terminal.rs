@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::time::{Duration, Instant};
 
 use crate::diagnostic::{Diagnostic, Result};
 
@@ -59,5 +60,40 @@ pub fn duration(milliseconds: u64) -> String {
     match milliseconds {
         0..1000 => format!("{milliseconds} ms"),
         _ => format!("{:.1} s", milliseconds as f64 / 1000.0),
+    }
+}
+
+/// A line on a terminal that counts through long work, and is gone when the work is.
+pub struct Progress {
+    doing: &'static str,
+    done: usize,
+    total: usize,
+    /// `None` where stderr is not a terminal.
+    next_draw: Option<Instant>,
+    drawn: bool,
+}
+
+impl Progress {
+    const INTERVAL: Duration = Duration::from_millis(200);
+
+    pub fn new(doing: &'static str, total: usize) -> Self {
+        let next_draw = io::stderr().is_terminal().then(|| Instant::now() + Self::INTERVAL);
+        Self { doing, done: 0, total, next_draw, drawn: false }
+    }
+
+    pub fn step(&mut self) {
+        self.done += 1;
+        if self.next_draw.is_some_and(|due| Instant::now() >= due) {
+            let _ = write!(io::stderr(), "\r\x1b[K{}: {} of {}", self.doing, self.done, self.total);
+            (self.next_draw, self.drawn) = (Some(Instant::now() + Self::INTERVAL), true);
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if self.drawn {
+            let _ = write!(io::stderr(), "\r\x1b[K");
+        }
     }
 }

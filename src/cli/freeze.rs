@@ -9,7 +9,7 @@ use crate::diagnostic::Result;
 use crate::eye::freeze::{CheckId, Flow, LeftOut, Test, Verification};
 use crate::eye::mock::{Mock, Service};
 use crate::eye::selected::Selection;
-use crate::project::{ChangeSet, EnvFile, Project, parse_name};
+use crate::project::{ChangeSet, EnvFile, MAX_TEXT_BYTES, Project, parse_name};
 use crate::terminal::{self, count, printable};
 use crate::traffic::{SessionChoice, Store, path_template};
 
@@ -114,6 +114,14 @@ impl Freeze<'_> {
     fn write(&self, loosened: &BTreeSet<CheckId>) -> Result<Vec<String>> {
         let (mut changes, lines) = self.changes(loosened);
         changes.force(self.force);
+        let test = self.test.path();
+        if changes.files().any(|(path, text)| path == test && text.len() as u64 > MAX_TEXT_BYTES) {
+            terminal::note(format_args!(
+                "warning: {test} is over the {} MiB that `entroping run` reads; \
+                freeze it in parts with --include-path, or run it with hurl",
+                MAX_TEXT_BYTES >> 20
+            ));
+        }
         changes.apply(self.project)?;
         Ok(lines)
     }

@@ -17,7 +17,7 @@ pub use stamp::Stamp;
 use crate::diagnostic::{Diagnostic, Result};
 
 /// Far above any real policy, test or spec, and small enough to refuse at once.
-const MAX_TEXT_BYTES: u64 = 64 << 20;
+pub const MAX_TEXT_BYTES: u64 = 64 << 20;
 
 /// The working directory. Paths given to its methods are relative to it and use `/`.
 #[derive(Clone, Debug)]

@@ -4,6 +4,7 @@ use entroping_proxy::Exchange;
 
 use super::{NoiseDetector, Session, Store, Target};
 use crate::diagnostic::Result;
+use crate::terminal::Progress;
 
 pub struct Surveyed {
     pub exchange: Exchange,
@@ -21,7 +22,9 @@ pub fn survey(
 ) -> Result<()> {
     let Some(target) = Target::of(store, session)? else { return Ok(()) };
     let mut detector = NoiseDetector::default();
+    let mut progress = Progress::new("Reading", session.records as usize);
     let classify = |exchange: Exchange| {
+        progress.step();
         let is_noise = detector.observe(&exchange).is_some();
         visit(Surveyed { is_target: target.serves(&exchange.call), is_noise, exchange })
     };

@@ -26,7 +26,7 @@ use self::expect::{Check, Expectations};
 use self::request::{Client, Replay};
 use crate::hurl::write::{self, Assert, Capture, Entry, File, Request, Response};
 use crate::project::{ChangeSet, EnvFile};
-use crate::terminal::count;
+use crate::terminal::{Progress, count};
 
 const DIRECTORY: &str = "tests/generated";
 
@@ -54,7 +54,9 @@ impl<'a> Test<'a> {
     pub fn new(name: &'a str, flow: &'a Flow, env: Option<&EnvFile>, golden: bool) -> Self {
         let (mut chain, mut client) = (Chain::new(flow, env, golden), Client::new(name));
         let mut replays = Vec::with_capacity(flow.steps.len());
+        let mut progress = Progress::new("Chaining", flow.steps.len());
         for _ in &flow.steps {
+            progress.step();
             replays.push(client.replay(&mut chain));
             chain.advance();
         }
@@ -94,7 +96,9 @@ impl<'a> Test<'a> {
     /// Returns the number of asserts.
     pub fn write_test(&self, changes: &mut ChangeSet, loosened: &BTreeSet<CheckId>) -> usize {
         let (mut file, mut total) = (File::default(), 0);
+        let mut progress = Progress::new("Writing", self.replays.len());
         for (index, mut draft) in self.drafts().enumerate() {
+            progress.step();
             let checks = std::mem::take(&mut draft.checks).into_iter().enumerate();
             total += checks.len();
             let asserts = checks.map(|(at, check)| {

@@ -83,7 +83,7 @@ impl HarFile {
     }
 
     /// Those in scope, each with the length of its text.
-    pub fn entries(&mut self) -> impl Iterator<Item = Result<(Entry, usize)>> {
+    pub fn entries(&mut self) -> impl ExactSizeIterator<Item = Result<(Entry, usize)>> {
         let Self { name, source, places, .. } = self;
         places.iter().map(move |place| {
             let mut text = vec![0; place.length];

@@ -11,7 +11,7 @@ use super::file::HarFile;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::eye::watch::{Session, SessionOptions, Summary};
 use crate::project::Project;
-use crate::terminal::count;
+use crate::terminal::{Progress, count};
 
 /// Of HAR text. Each commit waits for the disk.
 const COMMIT_BYTES: usize = 4 << 20;
@@ -50,7 +50,10 @@ pub fn import(
             }
         });
         let (sender, mut batch, mut bytes) = (sender, Vec::new(), 0);
-        let read = file.entries().try_for_each(|read| {
+        let mut entries = file.entries();
+        let mut progress = Progress::new("Importing", entries.len());
+        let read = entries.try_for_each(|read| {
+            progress.step();
             let (entry, length) = read?;
             batch.push(entry.into_capture(window));
             bytes += length;
