@@ -6,13 +6,13 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use entroping_proxy::redact::is_uuid;
 use heck::ToSnakeCase;
 use regex::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::Value;
 
 use super::{Kind, Schema, number_in};
-use crate::traffic::is_uuid;
 
 /// No limit of a spec makes a longer string than this.
 const MAX_LENGTH: usize = 1 << 16;

@@ -16,7 +16,7 @@ pub use address::{Address, form_fields};
 pub use filter::Filter;
 pub use noise::NoiseDetector;
 pub use noun::singular;
-pub use route::{PARAMETER, Route, is_identifier, is_uuid, path_template};
+pub use route::{PARAMETER, Route, is_identifier, path_template};
 pub use session_choice::{SessionChoice, session_label};
 pub use store::{Follower, NewSession, Recording, STORE_PATH, Session, Store, StoreLimits};
 pub use survey::{Surveyed, survey};

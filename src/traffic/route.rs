@@ -5,6 +5,7 @@
 
 use std::fmt;
 
+use entroping_proxy::redact::is_uuid;
 use entroping_proxy::{Call, Placeholder};
 
 use super::Address;
@@ -82,14 +83,6 @@ pub fn is_identifier(segment: &str) -> bool {
         || segment.contains(['%', '='])
         || words().any(is_generated)
         || (segment.len() >= 8 && is_jumbled(segment))
-}
-
-pub fn is_uuid(text: &str) -> bool {
-    text.len() == 36
-        && text.bytes().enumerate().all(|(at, byte)| match at {
-            8 | 13 | 18 | 23 => byte == b'-',
-            _ => byte.is_ascii_hexdigit(),
-        })
 }
 
 /// `2.0` or `v1beta1`.

@@ -33,7 +33,7 @@ use names::Names;
 pub use rules::Rules;
 use scan::{Context, Format, Layers, Reason};
 use secrets::Secrets;
-pub use values::is_opaque;
+pub use values::{is_opaque, is_uuid};
 
 use crate::placeholder::MARKER;
 use crate::{

@@ -57,7 +57,8 @@ fn is_location(value: &str) -> bool {
         || extension.is_some_and(|extension| (2..=4).contains(&extension.len()) && plain(extension))
 }
 
-pub(super) fn is_uuid(value: &str) -> bool {
+#[inline]
+pub fn is_uuid(value: &str) -> bool {
     value.len() == 36
         && value.bytes().enumerate().all(|(at, byte)| match at {
             8 | 13 | 18 | 23 => byte == b'-',

@@ -8,7 +8,7 @@ mod names;
 mod random;
 mod spans;
 
-pub use crate::traffic::is_uuid;
+pub use entroping_proxy::redact::is_uuid;
 pub use names::{Role, words};
 pub use random::{is_random, is_unusual, is_wording};
 pub use spans::{is_time, spans};

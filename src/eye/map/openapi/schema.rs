@@ -6,7 +6,8 @@ use entroping_proxy::{Category, Placeholder, Shape};
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
-use crate::traffic::{is_identifier, is_uuid};
+use crate::eye::volatile::is_uuid;
+use crate::traffic::is_identifier;
 
 /// An object with more keys than this is a dictionary, whose keys are data.
 const MAX_PROPERTIES: usize = 200;
