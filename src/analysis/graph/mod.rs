@@ -20,6 +20,7 @@ mod request;
 mod sources;
 mod tracer;
 mod unexplained;
+mod whole_lists;
 
 pub use authorization::Scheme;
 pub use decoding::{Alphabet, Decoding};
@@ -123,6 +124,7 @@ impl Graph {
             on_step();
             tracer.trace_step();
         }
+        tracer.graph.take_whole_lists_by_position(flow);
         tracer.graph
     }
 

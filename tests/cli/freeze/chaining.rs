@@ -1,7 +1,7 @@
 use serde_json::json;
 
-use super::{FRESH, TEST, call, frozen, replays};
-use crate::support::har::entry;
+use super::{Draw, FRESH, TEST, call, frozen, replays};
+use crate::support::har::{Entry, entry};
 
 const FORM: &str = "application/x-www-form-urlencoded";
 
@@ -318,4 +318,18 @@ fn the_page_that_a_login_leads_to_is_held() {
         ]
     });
     project.test_has(&[r#"== "/dashboard""#]);
+}
+
+#[test]
+fn a_long_list_that_is_sent_back_whole_is_captured_by_position() {
+    fn archiving(draw: Draw, sent: usize) -> Vec<Entry> {
+        let ids = Vec::from_iter((0..300).map(|number| draw.uuid(&format!("item {number}"))));
+        let items = ids.iter().zip(0..).map(|(id, shelf)| json!({"id": id, "shelf": shelf}));
+        vec![
+            call("GET /items", 200).answering_json(items.collect()),
+            call("POST /items/archive", 204).sending_json(json!({"ids": ids[..sent]})),
+        ]
+    }
+    replays(|draw| archiving(draw, 300)).test_has(&[": jsonpath \"$[299].id\""]);
+    replays(|draw| archiving(draw, 250)).test_has(&[": jsonpath \"$[?(@.shelf==249)].id\""]);
 }
