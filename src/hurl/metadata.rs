@@ -7,6 +7,7 @@ use crate::artifact::run::{Auth, Safety};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::project::is_variable_name;
 
+const MARKER: &str = "entroping:";
 const REPEATABLE_KEYS: [&str; 4] = ["role", "captured_at", "compute", "upload"];
 
 #[derive(Clone, Default)]
@@ -51,12 +52,24 @@ impl Metadata {
         is_declared.then_some(Auth { flow, requires, produces })
     }
 
+    /// Of a file that has it all above the first request. Further down, only a parser can tell a
+    /// comment from a line of a body, so such a file gives `None`.
+    pub(super) fn in_heading(path: &str, text: &str) -> Result<Option<Self>> {
+        let mut lines = text.lines().map(str::trim).peekable();
+        let heading =
+            std::iter::from_fn(|| lines.next_if(|it| it.is_empty() || it.starts_with('#')));
+        let comment = |(line, text): (usize, &str)| Some((line, text.strip_prefix('#')?.into()));
+        let comments = Vec::from_iter((1..).zip(heading).filter_map(comment));
+        let has_more = lines.any(|line| line.starts_with('#') && line.contains(MARKER));
+        (!has_more).then(|| Self::parse(path, &comments)).transpose()
+    }
+
     /// `comments` are line numbers with the text after their `#`.
     pub(super) fn parse(path: &str, comments: &[(usize, String)]) -> Result<Self> {
         let mut metadata = Self::default();
         let mut tagged_safety = Ok(None);
         for (line, comment) in comments {
-            let Some(text) = comment.trim().strip_prefix("entroping:").map(str::trim) else {
+            let Some(text) = comment.trim().strip_prefix(MARKER).map(str::trim) else {
                 continue;
             };
             if text.starts_with("managed-begin") || text.starts_with("managed-end") {

@@ -35,6 +35,8 @@ pub struct TestFile {
     pub files: BTreeSet<String>,
     /// The name and the source text of each of its `[Options]`.
     pub options: BTreeSet<(&'static str, String)>,
+    /// Where each line starts in `text`, and last where that ends.
+    line_starts: Vec<usize>,
 }
 
 #[derive(Clone)]
@@ -53,10 +55,20 @@ pub struct Request {
 
 impl TestFile {
     pub fn load(project: &Project, path: &str) -> Result<Self> {
-        let text = project.read_text(path)?;
-        let text =
-            text.ok_or_else(|| Diagnostic::new(format!("there is no {path}"), "check the path"))?;
-        Self::parse(path, text)
+        Self::parse(path, read(project, path)?)
+    }
+
+    /// `None` for a test that is not wanted. That mostly shows without parsing it.
+    pub fn load_if(
+        project: &Project,
+        path: &str,
+        is_wanted: impl Fn(&Metadata) -> bool,
+    ) -> Result<Option<Self>> {
+        let text = read(project, path)?;
+        if Metadata::in_heading(path, &text)?.is_some_and(|metadata| !is_wanted(&metadata)) {
+            return Ok(None);
+        }
+        Ok(Some(Self::parse(path, text)?).filter(|file| is_wanted(&file.metadata)))
     }
 
     /// Fails only for bad metadata: see `syntax_error` and [`Self::check_syntax`].
@@ -85,9 +97,11 @@ impl TestFile {
                 mentions.used.insert(other.clone());
             }
         }
+        let line_ends = text.match_indices('\n').map(|(at, _)| at + 1);
         Ok(Self {
             path: path.into(),
             metadata,
+            line_starts: [0].into_iter().chain(line_ends).collect(),
             text,
             requests,
             syntax_error,
@@ -112,9 +126,16 @@ impl TestFile {
 
     /// The lines from this request to the next.
     pub fn source_of(&self, request: usize) -> String {
-        let start = |index: usize| self.requests.get(index).map_or(usize::MAX, |it| it.line - 1);
-        let lines = self.text.split_inclusive('\n').take(start(request + 1)).skip(start(request));
-        lines.collect()
+        let start = |index: usize| {
+            self.requests.get(index).map_or(self.text.len(), |it| self.line_starts[it.line - 1])
+        };
+        self.text[start(request)..start(request + 1)].into()
+    }
+
+    /// Without its line end. The first is 1.
+    pub fn line(&self, number: usize) -> Option<&str> {
+        let bounds = self.line_starts.get(number.checked_sub(1)?..=number)?;
+        self.text[bounds[0]..bounds[1]].lines().next()
     }
 
     /// Every test of the project, sorted by path.
@@ -169,6 +190,11 @@ impl Request {
             variables: variables.collect(),
         }
     }
+}
+
+fn read(project: &Project, path: &str) -> Result<String> {
+    let text = project.read_text(path)?;
+    text.ok_or_else(|| Diagnostic::new(format!("there is no {path}"), "check the path"))
 }
 
 /// The `.hurl` files under `directory`, sorted. Links, dot-directories and `node_modules` are left out.

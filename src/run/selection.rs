@@ -9,7 +9,7 @@ use super::options::{RunOptions, Selector};
 use crate::artifact::run::ShardStamp;
 use crate::artifact::sha256;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::hurl::{self, TESTS_DIRECTORY, TestFile};
+use crate::hurl::{self, Metadata, TESTS_DIRECTORY, TestFile};
 use crate::process::git::Commit;
 use crate::project::Project;
 
@@ -46,9 +46,7 @@ impl Selection {
         }
         let mut files = Vec::new();
         for path in &paths {
-            files.extend(
-                Some(TestFile::load(project, path)?).filter(|file| is_wanted(file, options)),
-            );
+            files.extend(TestFile::load_if(project, path, |it| is_wanted(it, options))?);
         }
         let matched = files.len();
         let shard = options.shard.map(|shard| {
@@ -62,9 +60,9 @@ impl Selection {
     }
 }
 
-fn is_wanted(file: &TestFile, options: &RunOptions) -> bool {
-    let has_tag = |tag: &String| file.metadata.tags.contains(tag);
-    let operation = file.metadata.get("operation_id");
+fn is_wanted(metadata: &Metadata, options: &RunOptions) -> bool {
+    let has_tag = |tag: &String| metadata.tags.contains(tag);
+    let operation = metadata.get("operation_id");
     (options.tags.is_empty() || options.tags.iter().any(has_tag))
         && options
             .tag_expression

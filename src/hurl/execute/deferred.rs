@@ -12,6 +12,7 @@ use std::{io, mem};
 use super::Runner;
 use super::output::{Call, EntryResult, Header, IP_CAPTURE};
 use super::stubs::{Answer, Script, Stubs, body_headers};
+use super::test_variables::TestVariables;
 use crate::hurl::Assertion;
 use crate::hurl::assertion::Subject;
 
@@ -19,15 +20,6 @@ use crate::hurl::assertion::Subject;
 const ASSERTS_PER_FILE: usize = 100;
 /// Well under the 300 KB of headers that curl accepts.
 const HEADER_BYTES_PER_STUB: usize = 32 << 10;
-
-/// The variables that a test had set by the time of a response.
-#[derive(Default)]
-pub struct TestVariables<'a> {
-    /// Names and JSON text.
-    pub captures: Vec<(&'a str, &'a str)>,
-    /// Names and source text.
-    pub options: Vec<&'a (String, String)>,
-}
 
 #[derive(Default)]
 pub struct DeferredGates {

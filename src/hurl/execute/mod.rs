@@ -14,6 +14,7 @@ mod recorded;
 mod redaction;
 mod replay;
 mod stubs;
+mod test_variables;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;

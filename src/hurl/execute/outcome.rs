@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use super::batch::Ending;
-use super::deferred::{DeferredGates, TestVariables};
-use super::output::{ASSERT_ERROR, EntryResult, FileResult, HurlError, PARSE_ERROR, RUNTIME_ERROR};
+use super::deferred::DeferredGates;
+use super::output::{ASSERT_ERROR, FileResult, HurlError, PARSE_ERROR, RUNTIME_ERROR};
 use super::replay::Replay;
 use super::stubs::Answer;
+use super::test_variables::Assignments;
 use super::{Job, Outcome};
 use crate::artifact::failure::Failure;
 use crate::artifact::run::Status;
 use crate::hurl::assertion::Subject;
 use crate::hurl::inject::{Injected, LineSource};
-use crate::hurl::{Check, Role, TestFile, Variables, Version};
+use crate::hurl::{Check, Role, Variables, Version};
 
 /// The shell's exit codes for a timeout and for a command that could not run.
 const TIMEOUT: i32 = 124;
@@ -100,9 +101,9 @@ impl<'a> OutcomeBuilder<'a> {
         raw_bodies: bool,
     ) {
         let job = self.job;
-        let mut seen = Vec::new();
+        let mut assignments = Assignments::default();
         for entry in result.final_attempts() {
-            seen.push(entry);
+            assignments.add(job.file, entry);
             let request = entry.request();
             if entry.calls.is_empty() {
                 continue;
@@ -121,9 +122,14 @@ impl<'a> OutcomeBuilder<'a> {
                     self.outcome.fail(NOT_RUN, Failure::new("Gate skipped", path, line, &detail));
                 } else {
                     let assertion = check.assertion.for_request(&job.file.requests[request]);
-                    let needs_variables = matches!(assertion.subject, Subject::Variable(_))
-                        || !assertion.uses.is_disjoint(&job.file.defines);
-                    let variables = needs_variables.then(|| variables_after(job.file, &seen));
+                    let queried = match &assertion.subject {
+                        Subject::Variable(name) => Some(name),
+                        _ => None,
+                    };
+                    let needs_variables = queried.is_some()
+                        || assertion.uses.iter().any(|name| job.file.defines.contains(name));
+                    let names = assertion.uses.iter().chain(queried).map(String::as_str);
+                    let variables = needs_variables.then(|| assignments.needed_for(names));
                     let question = deferred.ask(assertion, entry, variables, raw_bodies);
                     self.questions.push((gate, request, question));
                 }
@@ -231,13 +237,9 @@ impl<'a> OutcomeBuilder<'a> {
             }
             LineSource::Support { request } => (file.requests[request].line, None),
         };
-        let request = file.requests.iter().rfind(|request| request.line <= line);
-        let source = file
-            .text
-            .lines()
-            .nth(line - 1)
-            .map(str::trim)
-            .filter(|_| request.is_none_or(|request| request.line != line));
+        let request = file.requests.get(file.request_at(line)).filter(|it| it.line <= line);
+        let source = file.line(line).map(str::trim);
+        let source = source.filter(|_| request.is_none_or(|request| request.line != line));
         // For a status line or a header, Hurl's message has no expected value: take it from the line.
         if let Some((_, value)) = source.and_then(|source| source.split_once([' ', ':']))
             && actual.is_some()
@@ -268,18 +270,4 @@ fn with_advice(detail: String) -> String {
         true => format!("{detail}; to trust a certificate, name its file in SSL_CERT_FILE"),
         false => detail,
     }
-}
-
-fn variables_after<'a>(file: &'a TestFile, entries: &[&'a EntryResult]) -> TestVariables<'a> {
-    let mut variables = TestVariables::default();
-    for entry in entries {
-        variables.options.extend(
-            file.requests.get(entry.request()).into_iter().flat_map(|request| &request.variables),
-        );
-        for capture in entry.own_captures() {
-            variables.options.retain(|(name, _)| *name != capture.name);
-            variables.captures.push((&capture.name, capture.value.get()));
-        }
-    }
-    variables
 }

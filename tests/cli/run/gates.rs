@@ -111,6 +111,17 @@ fn a_warn_gate_gets_the_verdict_that_a_block_gate_would() {
 }
 
 #[test]
+fn a_warn_gate_sees_a_variable_that_an_option_made_from_a_capture() {
+    let test = "GET {{base_url}}/a\nHTTP 200\n[Captures]\nname: jsonpath \"$.name\"\n\
+        GET {{base_url}}/b\n[Options]\nvariable: greeting=\"Hi {{name}}\"\nHTTP 200\n\
+        GET {{base_url}}/last\nHTTP 200\n";
+    let gate = ["greets", "path contains 'last'", "variable \"greeting\" == \"Hi Ada\"", "warn"];
+    let api = Api::new(&policy(&[gate])).test("a", test);
+    api.run("").succeeds();
+    assert_eq!(api.latest()["tests"][0]["gate_results"][0]["result"], "passed");
+}
+
+#[test]
 fn gates_judge_the_last_response_of_a_redirect_and_not_a_retried_try() {
     let gates = [
         ["ok", "true", "status == 200", "warn"],

@@ -27,6 +27,16 @@ fn selectors_choose_what_is_sent() {
 }
 
 #[test]
+fn a_tag_counts_below_a_request_and_not_inside_a_body() {
+    let tag = "# entroping: tags=smoke";
+    let api = Api::new(NO_GATES)
+        .test("below", &format!("GET {{{{base_url}}}}/below\n{tag}\n"))
+        .test("inside", &format!("POST {{{{base_url}}}}/inside\n```\n{tag}\n```\n"));
+    api.run("--tag smoke").succeeds();
+    assert_eq!(api.targets(), ["/below"]);
+}
+
+#[test]
 fn selectors_that_contradict_each_other_are_usage_errors() {
     let api = tagged();
     let mut flags = vec![
