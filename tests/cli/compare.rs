@@ -265,6 +265,15 @@ fn xml_text_and_downloads() {
 }
 
 #[test]
+fn a_date_on_a_page_may_be_another_but_not_in_another_format() {
+    let page =
+        |days, format| format!("<h1>Order</h1><p>Placed {}</p>", in_days(days).strftime(format));
+    let against = |new: &str| Sides::of_text("text/html", [&page(0, "%F %R"), new]);
+    against(&page(-1, "%F %R")).finds(&[]);
+    against(&page(0, "%d/%m/%Y %R")).finds(&["changed page text"]);
+}
+
+#[test]
 fn a_page_differs_by_its_content_and_not_by_its_look() {
     let page = |rows: &[&str], field: &str| {
         let rows = String::from_iter(

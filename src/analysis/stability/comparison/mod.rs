@@ -3,6 +3,7 @@
 //! A difference is noise only if a rule says so, if the old service was seen to vary there, or if
 //! both values are ids, times or the like. Anything in doubt is a difference.
 
+mod date_format;
 mod headers;
 mod lists;
 mod literals;

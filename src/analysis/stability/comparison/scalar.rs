@@ -4,6 +4,7 @@ use entroping_proxy::Placeholder;
 use entroping_proxy::text::{is_unusual, is_wording, words};
 use jiff::civil::Date;
 
+use super::date_format::is_other_date_format;
 use super::text::{Spacing, resembles};
 use super::{NEW, OLD, Responses};
 use crate::analysis::ValueKey;
@@ -99,6 +100,7 @@ impl Responses<'_> {
         let is_recent = |side: usize| self.noise_reason(side, name, values[side]).is_some();
         let may_differ = is_recent(OLD) && is_recent(NEW) && !self.is_other_term(values);
         is_rfc_3339(values[OLD]) == is_rfc_3339(values[NEW])
+            && !is_other_date_format(values)
             && !values.iter().any(|it| self.is_in_test(it))
             && (may_differ || STAMPS.occur_in(name))
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use entroping_proxy::Placeholder;
 use entroping_proxy::text::is_unusual;
 
+use super::date_format::is_other_date_format;
 use super::noise::Role;
 use super::{NEW, OLD, Responses};
 use crate::analysis::ValueKey;
@@ -113,7 +114,7 @@ impl Responses<'_> {
             _ if values.iter().any(|value| self.is_in_test(value)) => false,
             [Role::Word, _] => resembles(values[OLD], values[NEW]),
             [_, Role::Word] => resembles(values[NEW], values[OLD]),
-            _ => !self.is_other_term(values),
+            _ => !self.is_other_term(values) && !is_other_date_format(values),
         }
     }
 
