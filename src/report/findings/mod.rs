@@ -11,7 +11,7 @@ use std::collections::HashSet;
 use super::traceability;
 use crate::artifact::drift::{DriftFinding, DriftReport};
 use crate::artifact::failure::Failure;
-use crate::artifact::run::TestRow;
+use crate::artifact::run::{JUNIT_REPORT_PATH, LATEST_RUN_PATH, RunReport, TestRow};
 use crate::artifact::traceability::{TraceFinding, TraceKind};
 use crate::artifact::{self, Artifact, Severity};
 use crate::diagnostic::Result;
@@ -130,6 +130,9 @@ impl Findings {
         ];
         let has_results = junit.is_some() || !rows.is_empty();
         let mut list = junit.unwrap_or_default();
+        let later = run_after(project, &sources.junit).map(|run| run.tests).unwrap_or_default();
+        let rerun: HashSet<_> = later.iter().map(|row| &row.path).collect();
+        list.retain(|finding| finding.path.as_ref().is_none_or(|path| !rerun.contains(path)));
         if !has_results {
             list.extend(artifact::events::latest_error(project).map(|error| Finding {
                 rule: Rule::RunError,
@@ -139,8 +142,9 @@ impl Findings {
                 message: format!("The latest run stopped: {}", mask.text(&error)),
             }));
         }
-        let known: HashSet<_> = list.iter().filter_map(|it| it.path.clone()).collect();
-        for row in rows.iter().filter(|row| !row.passed() && !known.contains(&row.path)) {
+        let mut known: HashSet<_> = list.iter().filter_map(|it| it.path.clone()).collect();
+        let failed = later.iter().chain(rows).filter(|row| !row.passed());
+        for row in failed.filter(|row| known.insert(row.path.clone())) {
             let output = format!("{}\n{}", row.status, row.stderr.trim());
             list.extend(of_test(&Rule::HurlFailure, &row.path, &row.failures, &output, mask));
         }
@@ -157,6 +161,14 @@ impl Findings {
         list.sort_by_key(|finding| Reverse(finding.severity as u8));
         Ok(Self { list, inputs })
     }
+}
+
+/// The latest run, if it has left an earlier run's JUnit report in place. Its results then count
+/// for the tests that it ran.
+fn run_after(project: &Project, junit: &str) -> Option<RunReport> {
+    let written = |path| project.path(path).metadata().and_then(|file| file.modified()).ok();
+    let is_later = junit == JUNIT_REPORT_PATH && written(LATEST_RUN_PATH)? > written(junit)?;
+    is_later.then(|| artifact::load(project, LATEST_RUN_PATH).ok())?
 }
 
 /// One for each error among a test's `failures`, or one for its whole `output` if there is none.

@@ -205,6 +205,20 @@ fn an_older_report_does_not_hide_a_failure_and_a_stopped_run_does_not_lose_one()
 }
 
 #[test]
+fn findings_follow_a_run_that_wrote_no_junit_report() {
+    let api = Api::new(NO_GATES).get("broken", "/a").get("mended", "/status/404");
+    let api = api.get("unselected", "/status/404");
+    api.run("--report junit").fails();
+    let tagged = |path| format!("# entroping: tags=again\nGET {{{{base_url}}}}{path}\nHTTP 200\n");
+    let api = api.test("broken", &tagged("/status/404")).test("mended", &tagged("/a"));
+    api.run("--tag again").fails();
+    let annotations = api.project.run("report github-annotations").succeeds();
+    annotations.says("file=tests/broken.hurl").says("unselected.hurl").never_says("mended.hurl");
+    api.project.run("report sarif").succeeds();
+    assert!(api.project.read("reports/entroping.sarif").contains("tests/broken.hurl"));
+}
+
+#[test]
 fn reports_read_a_failure_from_its_fields_or_from_an_earlier_releases_text() {
     let api = Api::answering(NO_GATES, |_| Reply::json(200, json!({"name": "A\nda"})))
         .test("a", "GET {{base_url}}/a\nHTTP 200\n[Asserts]\njsonpath \"$.name\" == \"Bob\"\n");
