@@ -46,6 +46,16 @@ fn note_gaps(mock: &Mock) {
         let calls = count(mock.unanswered, "call");
         terminal::note(format_args!("Left out {calls} that got no answer or became a WebSocket."));
     }
+    for (route, field) in &mock.by_order {
+        let place =
+            if field.is_empty() { "a secret".into() } else { format!("the secret `{field}`") };
+        terminal::note(format_args!(
+            "warning: the calls to {} differ only in {}, so they are answered in their recorded order, whoever asks\n\
+             help: put each user's e-mail address in envs/NAME.env and record with `watch --env NAME`, or list a field that is no secret under `redaction.keep`",
+            printable(route),
+            printable(&place)
+        ));
+    }
     for route in &mock.bodiless {
         terminal::note(format_args!(
             "{} answers 501, since its body was not stored: record it with `watch --keep-downloads`.",

@@ -5,7 +5,7 @@
 //! split it for good. If they still differ, the values that may or may not recur get exact stubs of
 //! their own, in front of the loose one. What is left is answered in order.
 
-use entroping_proxy::Placeholder;
+use entroping_proxy::{Category, Placeholder, Shape};
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
@@ -116,6 +116,34 @@ impl Matching {
 }
 
 impl Recording {
+    /// The route, with each field in which the group's calls differ by a secret that says who is
+    /// asking, where the stubs can only give the responses in order.
+    pub fn told_apart_by_order(&self, group: &Group) -> Vec<(String, String)> {
+        let names_caller = |secret: &Placeholder<'_>| {
+            use Category::{ApiKey, Authorization, Email, Password, Personal};
+            matches!(secret.category, ApiKey | Authorization | Email | Password | Personal)
+                && secret.shape != Shape::Jwt
+        };
+        let strictest = group.sequences[0].matching.layer;
+        let sequences = group.sequences.iter().filter(|it| it.matching.layer == strictest);
+        let mut found = Vec::new();
+        for Sequence { calls, .. } in sequences.filter(|it| self.responses_differ(&it.calls)) {
+            let mut first_seen = HashMap::default();
+            let calls = calls.iter().map(|call| &self.calls[*call]);
+            // A new record may have any of the ids.
+            for Call { request, step, .. } in calls.filter(|it| it.effect != Effect::Creates) {
+                for field in request.fields.iter().filter(|it| it.role <= Role::WhereItDecides) {
+                    let secrets = self.unknown_secrets(field).filter(names_caller);
+                    let tags = Vec::from_iter(secrets.map(|secret| secret.tag));
+                    if *first_seen.entry(field.key).or_insert_with(|| tags.clone()) != tags {
+                        found.push((step.route_name(), field.name(&request.document).into()));
+                    }
+                }
+            }
+        }
+        found
+    }
+
     fn deciding_fields(&self, calls: &[usize]) -> Differences<'_> {
         if !self.responses_differ(calls) {
             return Differences::new();
@@ -147,7 +175,8 @@ impl Recording {
             let is_refused = |call: &usize| matches!(self.calls[*call].step.status, 401 | 403);
             let has_refusal = calls.iter().any(is_refused);
             fields = self.differences(calls, Level::Exact, |field| {
-                field.role < Role::Never && (has_refusal || !self.holds_own_secret(field))
+                field.role < Role::Never
+                    && (has_refusal || self.unknown_secrets(field).next().is_none())
             });
         }
         let parts = split(&fields).len();
@@ -224,9 +253,12 @@ impl Recording {
         parts.into_values().collect()
     }
 
-    fn holds_own_secret(&self, field: &Field) -> bool {
-        Placeholder::all_in(&field.text)
-            .any(|(_, secret)| self.secrets.giver(&secret) == Giver::Client)
+    /// Those of the client's own, which no stub can know.
+    fn unknown_secrets<'f>(&self, field: &'f Field) -> impl Iterator<Item = Placeholder<'f>> {
+        Placeholder::all_in(&field.text).map(|(_, secret)| secret).filter(|secret| {
+            self.secrets.giver(secret) == Giver::Client
+                && self.secrets.outlines.get(field.key, secret).is_none()
+        })
     }
 
     fn responses_differ(&self, calls: &[usize]) -> bool {

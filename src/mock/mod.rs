@@ -3,12 +3,13 @@
 //! | Step | Where |
 //! |---|---|
 //! | Read each request as fields with wildcards | `recording`, `request` |
-//! | Close the wildcards whose values will recur | `origin`, `secrets` |
+//! | Close the wildcards whose values will recur | `origin`, `secrets`, `addresses` |
 //! | Find what tells calls with different responses apart | `grouping` |
 //! | Put the rest in order | `scenario` |
 //! | Make the responses | `response`, `token` |
 //! | Write them | `wiremock`, `files` |
 
+mod addresses;
 pub mod files;
 mod grouping;
 mod links;
@@ -25,7 +26,9 @@ mod wiremock;
 
 use std::collections::BTreeSet;
 
+use self::addresses::Outlines;
 use self::files::Metadata;
+use self::grouping::Group;
 use self::recording::Recording;
 use self::response::Response;
 pub use self::service::{Service, parse_header_name};
@@ -48,6 +51,8 @@ pub struct Mock {
     pub approval: Approval,
     /// Routes whose recorded body was not stored. Their stubs answer 501, and say why.
     pub bodiless: BTreeSet<Route>,
+    /// Routes, each with a field whose secret decides the response and cannot be matched.
+    pub by_order: BTreeSet<(String, String)>,
     /// Calls that got no answer or became a WebSocket.
     pub unanswered: usize,
     flow: String,
@@ -61,9 +66,15 @@ pub struct StubFile {
 }
 
 impl Mock {
-    pub fn build(selection: &Selection<'_>, service: &Service, flow: &str) -> Result<Self> {
+    pub fn build(
+        project: &Project,
+        selection: &Selection<'_>,
+        service: &Service,
+        flow: &str,
+    ) -> Result<Self> {
         let (host, flow) = (service.find_host(selection)?, flow.to_ascii_lowercase());
-        let recording = Recording::read(selection, &host, &flow, &service.match_headers)?;
+        let mut recording = Recording::read(selection, &host, &flow, &service.match_headers)?;
+        recording.secrets.outlines = Outlines::of(&recording.calls, project.env_variables());
         if recording.calls.is_empty() {
             return Err(Diagnostic::new(
                 format!("the selection has no answered call to {host}"),
@@ -78,7 +89,9 @@ impl Mock {
                 "check the spelling after --match-header; `entroping traffic show NUMBER` lists a call's headers",
             ));
         }
-        let stubs = stubs(&recording, &service.name, &flow).ok_or_else(|| {
+        let groups = grouping::groups(&recording);
+        let by_order = groups.iter().flat_map(|it| recording.told_apart_by_order(it)).collect();
+        let stubs = stubs(&recording, &groups, &service.name, &flow).ok_or_else(|| {
             Diagnostic::new(
                 format!("a mock of these calls to {host} would have over {MAX_STUBS} stubs"),
                 "narrow it with --include-path or --session, or record a shorter flow",
@@ -86,7 +99,7 @@ impl Mock {
         })?;
         let Recording { approval, bodiless, unanswered, .. } = recording;
         let (root, service) = (format!("mocks/{}", service.name), service.name.clone());
-        Ok(Self { root, host, stubs, approval, bodiless, unanswered, flow, service })
+        Ok(Self { root, host, stubs, approval, bodiless, by_order, unanswered, flow, service })
     }
 
     /// The stubs, the removal of this flow's stale ones, and the manifest.
@@ -100,15 +113,20 @@ impl Mock {
 }
 
 /// `None` if there would be too many.
-fn stubs(recording: &Recording, service: &str, flow: &str) -> Option<Vec<StubFile>> {
-    let (calls, groups) = (&recording.calls, grouping::groups(recording));
+fn stubs(
+    recording: &Recording,
+    groups: &[Group],
+    service: &str,
+    flow: &str,
+) -> Option<Vec<StubFile>> {
+    let calls = &recording.calls;
     let sequences = Vec::from_iter(groups.iter().flat_map(|group| &group.sequences));
     let turns = scenario::turns(calls, &sequences);
     (turns.iter().map(Vec::len).sum::<usize>() <= MAX_STUBS).then_some(())?;
     // Neither name can hold a colon, so no two mocks share one of these.
     let unique = |number: usize| format!("{service}:{flow}:{number:03}");
     let (mut turns, mut files) = (turns.into_iter(), Vec::new());
-    for group in &groups {
+    for group in groups {
         let metadata = Metadata {
             flow,
             route: &calls[group.calls[0]].step.route_name(),

@@ -9,6 +9,7 @@ use entroping_proxy::{Exchange, Placeholder, Tag};
 use foldhash::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
+use super::addresses::Outlines;
 use super::token;
 use crate::analysis::{ValueKey, fake};
 use crate::traffic::Route;
@@ -28,6 +29,7 @@ pub enum Giver {
 
 #[derive(Default)]
 pub struct Secrets {
+    pub outlines: Outlines,
     flow: String,
     known: HashMap<Tag, Known>,
     /// How many secrets each route was the first to show.

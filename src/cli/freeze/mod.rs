@@ -107,7 +107,7 @@ pub fn run(project: &Project, args: Args) -> Result<ExitCode> {
     let selection = Selection { store: &store, sessions, filter };
     if let Some(service) = &args.mock {
         let service = service.clone().matching(&args.match_header);
-        let stubs = Mock::build(&selection, &service, &args.name)?;
+        let stubs = Mock::build(project, &selection, &service, &args.name)?;
         let done = if args.dry_run {
             mock::preview(project, &stubs)
         } else {

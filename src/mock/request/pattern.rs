@@ -23,7 +23,7 @@ pub enum Level {
     Loose,
     /// A token must be one that the mock gave to the same user.
     Identity,
-    /// All that may recur is as recorded. Of the client's own secrets, only the length is known.
+    /// All that may recur is as recorded. Of the client's own secrets, only an outline is known.
     Exact,
 }
 
@@ -126,6 +126,12 @@ impl Field {
                 "[^/?]*(?:{})",
                 Vec::from_iter(given.iter().map(end_of)).join("|")
             )),
+            _ if level == Level::Exact
+                && !secret.percent_encoded
+                && let Some(outline) = secrets.outlines.get(self.key, &secret) =>
+            {
+                Piece::Regex(outline.into())
+            }
             (_, Shape::Digits(length) | Shape::Hex(length) | Shape::Opaque(length))
                 if level == Level::Exact && !secret.percent_encoded =>
             {

@@ -17,6 +17,15 @@ fn answers_that_differ_only_by_the_clock_collapse() {
 }
 
 #[test]
+fn calls_that_only_their_order_tells_apart_are_named() {
+    let login = |user| post("/login", JSON, json!({"email": format!("{user}@club.org")}), user);
+    let project =
+        Fixture::new().recorded([login("ada"), login("bob"), get("/a", "1"), get("/a", "2")]);
+    let outcome = project.run(FREEZE).succeeds();
+    outcome.says("POST /login differ only in the secret `email`").never_says("GET /a");
+}
+
+#[test]
 fn a_stub_says_whether_it_writes_and_how_often_it_was_called() {
     let rpc = |method: &str| {
         let call = json!({"jsonrpc": "2.0", "id": 1, "method": method});

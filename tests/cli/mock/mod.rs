@@ -71,13 +71,15 @@ fn wiremock_answers_as_the_dependency_did() {
     let cases = [matching::CASES, order::CASES, responses::CASES].concat();
     let (entries, checks): (Vec<_>, Vec<_>) = cases.into_iter().map(|case| case()).unzip();
     let project = Fixture::new().file("in.har", har(entries.concat()));
+    project.write("envs/local.env", order::USERS.map(|it| format!("{}={}\n", it.0, it.1)).concat());
     project
-        .run("watch --har in.har --target http://shop.test --scope-host pay.test --keep-uploads --keep-downloads")
+        .run("watch --har in.har --env local --target http://shop.test --scope-host pay.test --keep-uploads --keep-downloads")
         .succeeds();
     project.run(&format!("{FREEZE} --match-header X-Region")).succeeds();
     for stub in stubs(&project) {
         let text = project.read(&format!("mocks/pay/mappings/{stub}"));
         assert!(!text.contains("REDACTED") && !text.contains(SECRET), "{text}");
+        assert!(!text.contains("@club.org"), "{text}");
     }
     let caller = Caller { mock: WireMock::start(&project, "mocks/pay"), project };
     let run =

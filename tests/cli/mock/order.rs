@@ -2,7 +2,26 @@
 
 use super::*;
 
-pub const CASES: &[fn() -> Case] = &[polling, changed_by_a_write, own_ids_in_another_order];
+pub const CASES: &[fn() -> Case] =
+    &[polling, changed_by_a_write, own_ids_in_another_order, logins_in_another_order];
+/// Variables of the env file.
+pub const USERS: [(&str, &str); 3] =
+    [("owner", "test1@club.org"), ("guest", "test2@club.org"), ("clerk", "front.desk@club.org")];
+
+fn logins_in_another_order() -> Case {
+    let login = |address: &str| json!({"address": address, "password": SECRET});
+    let form = |address: &str| format!("address={}", address.replace('@', "%40"));
+    let entries = USERS.into_iter().flat_map(|(role, address)| {
+        [post("/sessions", JSON, login(address), role), post("/whois", FORM, form(address), role)]
+    });
+    let check = move |caller: &Caller| {
+        for (role, address) in [2, 1, 0, 1].map(|at| USERS[at]) {
+            assert_eq!(caller.post("/sessions", JSON, login(address)).unwrap(), role);
+            assert_eq!(caller.post("/whois", FORM, form(address)).unwrap(), role);
+        }
+    };
+    (entries.collect(), Box::new(check))
+}
 
 fn polling() -> Case {
     let entries = ["pending", "done", "done"].map(|state| get("/job", state));
