@@ -24,13 +24,12 @@ pub fn examine(project: &Project, for_ci: bool) -> DoctorReport {
     let loaded = Policy::load_if_present(project);
     let policy = loaded.as_ref().ok().and_then(Option::as_ref);
     let installation = Installation::find();
-    let hurlfmt = process::find_program("hurlfmt");
     let mut report = DoctorReport {
         status: Health::Ok,
         entroping_version: env!("CARGO_PKG_VERSION").into(),
         tools: Tools {
-            hurl: tool(installation.as_ref().map(|hurl| hurl.path.as_path()), Installation::ADVICE),
-            hurl_parser: tool(hurlfmt.as_deref(), "it comes with Hurl, and `run` does not need it"),
+            hurl: hurl_state(installation.as_ref()),
+            hurl_parser: hurlfmt_state(),
             wiremock: Some(wiremock_state(project)),
         },
         hurl_compatibility: compatibility(installation.as_ref()),
@@ -81,6 +80,24 @@ fn tool(path: Option<&Path>, advice: &str) -> Tool {
     Tool { finding, available: path.is_some(), path }
 }
 
+fn hurl_state(installation: Option<&Installation>) -> Tool {
+    let path = installation.map(|hurl| hurl.path.as_path());
+    let mut found = tool(path, Installation::advice());
+    found.finding.message += match Installation::bundled() {
+        None => "",
+        Some(bundled) if path == Some(&bundled) => " (it came with Entroping)",
+        Some(_) => " (from PATH, so the one that came with Entroping is not used)",
+    };
+    found
+}
+
+/// Its absence is no warning, since the packages do not have it.
+fn hurlfmt_state() -> Tool {
+    let mut found = tool(process::find_program("hurlfmt").as_deref(), "Entroping does not need it");
+    found.finding.status = Health::Ok;
+    found
+}
+
 /// Its absence is no warning in a project that has no test with mocks.
 fn wiremock_state(project: &Project) -> Tool {
     let advice = format!("for `run --mocks`, {}", wiremock::ADVICE);
@@ -106,7 +123,7 @@ fn compatibility(installation: Option<&Installation>) -> Compatibility {
             ("unparsable", Health::Warn, "`hurl --version` gives no version; reinstall Hurl".into())
         }
         (_, Some(old)) if old < minimum => {
-            ("unsupported", Health::Warn, format!("{old} is too old; {}", Installation::ADVICE))
+            ("unsupported", Health::Warn, format!("{old} is too old; {}", Installation::advice()))
         }
         (_, Some(version)) => ("compatible", Health::Ok, format!("{version} is compatible")),
     };

@@ -33,7 +33,7 @@ impl fmt::Display for Version {
     }
 }
 
-/// The `hurl` on `PATH`.
+/// The `hurl` on `PATH`, or else the one that came with Entroping.
 pub struct Installation {
     pub path: PathBuf,
     /// `None` if `hurl --version` names none.
@@ -41,11 +41,29 @@ pub struct Installation {
 }
 
 impl Installation {
-    pub const ADVICE: &str = "install Hurl 4.3.0 or newer: `brew install hurl`, `cargo install --locked hurl@8.0.1`, \
-                              or a package from https://hurl.dev/docs/installation.html";
+    /// What to do about a Hurl that is missing or of no use.
+    pub fn advice() -> &'static str {
+        match Self::bundled() {
+            Some(_) => {
+                "upgrade the `hurl` on PATH, or remove it to use the one that came with Entroping"
+            }
+            None => {
+                "install Hurl 4.3.0 or newer: `brew install hurl`, `cargo install --locked hurl@8.0.1`, \
+                     or a package from https://hurl.dev/docs/installation.html"
+            }
+        }
+    }
+
+    /// The packages keep their Hurl out of `bin`, where it would hide or replace the user's own.
+    pub fn bundled() -> Option<PathBuf> {
+        // Installers such as uv put a link to the program on `PATH`.
+        let program = env::current_exe().ok()?.canonicalize().ok()?;
+        let path = program.parent()?.parent()?.join("libexec/entroping/hurl");
+        path.is_file().then_some(path)
+    }
 
     pub fn find() -> Option<Self> {
-        let path = process::find_program("hurl")?;
+        let path = process::find_program("hurl").or_else(Self::bundled)?;
         let output = command(&path).arg("--version").stdin(Stdio::null()).output().ok();
         let text = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
         let version = text
@@ -65,7 +83,7 @@ impl Installation {
             }
             None => "Hurl is not installed, or not on PATH".into(),
         };
-        Err(Diagnostic::new(cause, Self::ADVICE))
+        Err(Diagnostic::new(cause, Self::advice()))
     }
 }
 

@@ -88,3 +88,36 @@ fn a_file_on_the_path_that_may_not_be_run_hides_no_hurl() {
     let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
     Outcome::of(project.command("doctor").env("PATH", path)).succeeds().says("is compatible");
 }
+
+#[cfg(unix)]
+#[test]
+fn the_bundled_hurl_is_used_only_when_none_is_on_the_path() {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    // As uv installs it: a prefix of its own, and a link to the program.
+    let api = Api::new(NO_GATES).get("a", "/a");
+    let project = &api.project;
+    let report = project.run("doctor --output json").json();
+    for directory in ["prefix/bin", "prefix/libexec/entroping", "links"] {
+        fs::create_dir_all(project.path(directory)).unwrap();
+    }
+    let program = project.path("prefix/bin/entroping");
+    Outcome::of(project.program("cp").arg(env!("CARGO_BIN_EXE_entroping")).arg(&program))
+        .succeeds();
+    symlink(program, project.path("links/entroping")).unwrap();
+    let hurl = report["tools"]["hurl"]["path"].as_str().unwrap();
+    symlink(hurl, project.path("prefix/libexec/entroping/hurl")).unwrap();
+    let run = |arguments: &str| {
+        let mut command = project.program(project.path("links/entroping"));
+        Outcome::of(command.args(arguments.split(' ')).env("PATH", project.path("links")))
+    };
+    run("doctor").succeeds().says("libexec/entroping/hurl (it came with Entroping)");
+    run("run --env local").succeeds();
+    assert_eq!(api.targets().len(), 1);
+
+    project.write("links/hurl", "#!/bin/sh\necho hurl 4.2.0\n");
+    Outcome::of(project.program("chmod").args(["+x", "links/hurl"])).succeeds();
+    run("doctor").says("links/hurl (from PATH");
+    run("run --env local").fails().says("4.2.0 is too old").says("remove it to use the one");
+}
