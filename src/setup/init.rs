@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use super::Workflow;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::policy::POLICY_PATH;
 use crate::project::{ChangeSet, Project};
@@ -38,18 +39,16 @@ const RUN_REPORTS: IgnoreRule = (
 );
 
 /// Returns the files that it wrote.
-pub fn init(project: &Project, minimal: bool, github_actions: bool) -> Result<Vec<String>> {
+pub fn init(project: &Project, minimal: bool, workflow: Option<&Workflow>) -> Result<Vec<String>> {
     let mut changes = ChangeSet::default();
-    if github_actions {
+    if let Some(workflow) = workflow {
         if project.path(WORKFLOW_PATH).exists() {
             return Err(Diagnostic::new(
                 format!("{WORKFLOW_PATH} already exists; nothing was changed"),
                 "move it away to get a new one",
             ));
         }
-        let workflow = include_str!("templates/github-actions.yml")
-            .replace("@VERSION@", env!("CARGO_PKG_VERSION"));
-        changes.write(WORKFLOW_PATH, workflow);
+        changes.write(WORKFLOW_PATH, workflow.text());
     }
     if !project.path(POLICY_PATH).exists() {
         let policy = include_str!("templates/qanstitution.yaml");

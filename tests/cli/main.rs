@@ -26,3 +26,4 @@ mod support;
 mod traffic;
 mod usage;
 mod watch;
+mod workflow;

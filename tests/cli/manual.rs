@@ -23,7 +23,9 @@ fn follow(page: &str) -> Fixture {
         .collect::<String>()
         .replace("http://localhost:3000", &shop.url)
         .replace("your-test-password", Shop::PASSWORD)
-        .replace("--port 8080", "--port 0");
+        .replace("--port 8080", "--port 0")
+        // A checkout may have no origin, and then its build knows of no releases.
+        .replace("--github-actions\n", "--github-actions --from https://files.example/e\n");
     let binaries = Path::new(env!("CARGO_BIN_EXE_entroping")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
     Outcome::of(project.program("sh").args(["-exc", &script]).env("PATH", path))

@@ -12,50 +12,41 @@ jobs:
   api-tests:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
-    env:
-      HURL_VERSION: 8.0.1
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
 
-      - name: Install Hurl
+      - name: Install Entroping and its Hurl
         working-directory: ${{ runner.temp }}
-        run: |
-          package="hurl_${HURL_VERSION}_amd64.deb"
-          curl -fsSLO "https://github.com/Orange-OpenSource/hurl/releases/download/${HURL_VERSION}/${package}"
-          sudo apt-get update
-          sudo apt-get install -y "./${package}" pkg-config libxml2-dev libclang-dev
-
-      # Change the key to build a newer Entroping.
-      - id: cache
-        uses: actions/cache@v4
-        with:
-          path: ~/.cargo/bin/entroping
-          key: entroping-@VERSION@-ubuntu-24.04
-
-      - name: Install Entroping
-        if: steps.cache.outputs.cache-hit != 'true'
         env:
-          ENTROPING_GIT_URL: ${{ vars.ENTROPING_GIT_URL }}
+          VERSION: @VERSION@
+          RELEASE: @RELEASE@
+          # Paste the archive's checksum here to accept only that file, even if the release changes.
+          SHA256: ""
         run: |
-          : "${ENTROPING_GIT_URL:?set this repository variable to the Git URL of the Entroping source}"
-          rustup toolchain install stable --profile minimal
-          cargo +stable install --locked --git "$ENTROPING_GIT_URL" entroping
+          name=entroping-$VERSION-$(uname -m)-unknown-linux-gnu
+          curl -fsSL --retry 3 -O "$RELEASE/$name.tar.gz"
+          sum=${SHA256:-$(curl -fsSL --retry 3 "$RELEASE/SHA256SUMS" | grep -F " $name.tar.gz" | cut -c 1-64)}
+          echo "$sum  $name.tar.gz" | sha256sum --check
+          tar -xzf "$name.tar.gz"
+          echo "$PWD/$name/bin" >>"$GITHUB_PATH"
 
-      # Start the service under test here, unless it is already deployed.
-
-      - name: Run the tests
+@STEPS@      - name: Run the tests
         env:
           # One line for each {{variable}} of the tests. Take credentials from `secrets`.
-          HURL_VARIABLE_base_url: ${{ vars.BASE_URL || 'http://localhost:3000' }}
+          @VARIABLES@
         run: |
+          if env | grep '^HURL_VARIABLE_[^=]*=$'; then
+            echo "::error::The variables above are empty. Give them values in the repository's settings."
+            exit 1
+          fi
           entroping doctor --ci
-          entroping run --ci --parallel --report json --report junit --report html
+          entroping run --ci @FLAGS@ --report json,junit,html@SERVICE@
 
       - name: Keep the reports
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: entroping-reports
           path: reports/
