@@ -225,7 +225,7 @@ impl Execution<'_> {
         let Plan { options, policy, tests, variables, is_protected, .. } = self.plan;
         let timeout_ms = policy.settings.timeout.get();
         let mut runner = self.plan.runner(self.project)?;
-        runner.body_shapes = options.wants_drift();
+        runner.body_shape = options.wants_drift().then_some(drift::shape::of);
         runner.keeps_going = options.keep_going;
         // An empty shard needs no service.
         let wanted = if tests.is_empty() { &ServiceOptions::default() } else { &options.service };

@@ -47,6 +47,20 @@ pub enum Kind {
     Null,
 }
 
+impl Kind {
+    /// As JSON Schema names it.
+    pub fn json_type(self) -> &'static str {
+        match self {
+            Self::Object => "object",
+            Self::List => "array",
+            Self::String => "string",
+            Self::Number => "number",
+            Self::Bool => "boolean",
+            Self::Null => "null",
+        }
+    }
+}
+
 /// Nodes lie in document order, with all their text in one buffer.
 #[derive(Default)]
 pub struct Document {

@@ -18,6 +18,7 @@ mod ownership;
 mod pattern;
 mod request;
 mod sources;
+mod surroundings;
 mod tracer;
 mod unexplained;
 mod whole_lists;

@@ -147,7 +147,8 @@ fn loosened(text: &str, start: usize, gaps: &[Range<usize>]) -> String {
     pattern
 }
 
-/// Escapes only what a pattern needs escaped outside a class, to keep it readable.
+/// Escapes only what a pattern needs escaped outside a class, to keep it readable. Hurl and
+/// WireMock agree on that.
 pub fn escape(text: &str) -> String {
     text.chars().fold(String::new(), |mut pattern, c| {
         pattern.extend(r"\.+*?()|[]{}^$".contains(c).then_some('\\'));

@@ -19,11 +19,11 @@ use super::{
 };
 use crate::analysis::ValueKey;
 use crate::analysis::body::parts::{decoded, needs_no_encoding, walk};
-use crate::analysis::clock::{ClientTime, times_in};
+use crate::analysis::clock::ClientTime;
 use crate::analysis::flow::{Flow, Step};
 use crate::analysis::naming::{FieldContext, snake_case};
 use crate::analysis::stability::{Evidence, Rules};
-use crate::analysis::vocabulary::{CACHE_BUSTERS, PAGING_LINKS, PKCE_CHALLENGE};
+use crate::analysis::vocabulary::{PAGING_LINKS, PKCE_CHALLENGE};
 use crate::traffic::Address;
 
 /// How many responses back a form's field is looked for.
@@ -40,7 +40,7 @@ pub struct Tracer<'a> {
     pub repeats_user_agent: bool,
     patterns: Patterns,
     extracted: HashMap<(Source, Encoding), ValueId>,
-    times: HashMap<ClientTime, ValueId>,
+    pub times: HashMap<ClientTime, ValueId>,
     ids_in_request: Vec<ValueKey>,
 }
 
@@ -138,11 +138,7 @@ impl<'a> Tracer<'a> {
         encoding: Encoding,
     ) -> Vec<(Range<usize>, Text)> {
         let (mut found, mut from) = (Vec::new(), 0);
-        let mut wholes = self.bases_in(text);
-        wholes.extend(self.places_in(text));
-        wholes.extend(self.times_in(context, text));
-        wholes.sort_by_key(|(range, _)| range.start);
-        wholes.dedup_by(|next, kept| next.0.start < kept.0.end);
+        let wholes = self.surroundings_in(context, text);
         for whole in wholes.into_iter().map(Some).chain([None]) {
             let end = whole.as_ref().map_or(text.len(), |(range, _)| range.start);
             walk(&text[from..end], &mut |part| {
@@ -354,7 +350,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// The source's value in this encoding. Responses may repeat it under `echo_keys`.
-    fn extract(
+    pub(super) fn extract(
         &mut self,
         source: &Source,
         encoding: Encoding,
@@ -417,87 +413,6 @@ impl<'a> Tracer<'a> {
             }
         }
     }
-
-    /// Each base URL in `text`, plain or percent-encoded.
-    fn bases_in(&mut self, text: &str) -> Vec<(Range<usize>, Text)> {
-        let mut found = Vec::new();
-        for (at, _) in text.match_indices("http") {
-            let starts_here = |url: &String| {
-                let rest = text[at..].strip_prefix(url);
-                rest.is_some_and(|it| {
-                    !it.starts_with(|c: char| c.is_alphanumeric() || ":.-".contains(c))
-                })
-            };
-            let urls =
-                self.graph.base_urls().enumerate().flat_map(|(id, url)| {
-                    spellings(url).map(|(url, encoding)| (id, url, encoding))
-                });
-            let base = { urls }.find(|(_, url, _)| starts_here(url));
-            if let Some((id, url, encoding)) = base {
-                found.push((
-                    at..at + url.len(),
-                    Text::variable(self.graph.encoded(ValueId(id), encoding)),
-                ));
-            }
-        }
-        found
-    }
-
-    /// The service's own address and folders in `text`, plain or percent-encoded.
-    fn places_in(&mut self, text: &str) -> Vec<(Range<usize>, Text)> {
-        let mut found = Vec::new();
-        for (place, source) in self.sources.places.clone() {
-            for (spelled, encoding) in spellings(&place) {
-                for (at, _) in
-                    text.match_indices(&spelled).filter(|(at, _)| !text[..*at].ends_with("//"))
-                {
-                    let id = self.extract(&source, encoding, &[]);
-                    found.extend(id.map(|id| (at..at + spelled.len(), self.send(id))));
-                }
-            }
-        }
-        found
-    }
-
-    /// The times in `text` that the client took from its own clock.
-    fn times_in(&mut self, context: FieldContext<'_>, text: &str) -> Vec<(Range<usize>, Text)> {
-        let mut found = Vec::new();
-        let path = self.step().address().path;
-        for (range, mut time) in times_in(text, self.step().clock_us()) {
-            let key = ValueKey::of(&text[range.clone()]);
-            let is_given =
-                |text| lookup_keys(context, text, path).any(|it| self.sources.get(it).is_some());
-            if range.len() < text.len() && is_given(text) {
-                break;
-            }
-            if CACHE_BUSTERS.has(context.name)
-                || is_given(&text[range.clone()]) && !self.graph.times.contains_key(&key)
-            {
-                continue;
-            }
-            if !self.graph.times.contains_key(&key) {
-                // Times that differed must differ again, since a client may use them as ids.
-                while self.times.contains_key(&time) && !time.resolution().is_zero() {
-                    time.ahead += time.resolution();
-                }
-                let name =
-                    Some(snake_case(context.name)).filter(|it| !it.is_empty() && it != "body");
-                let graph = &mut self.graph;
-                let add = |time: &ClientTime| {
-                    graph.add(name.unwrap_or("time".into()), Origin::Clock(time.clone()), false)
-                };
-                let id = *self.times.entry(time).or_insert_with_key(add);
-                self.graph.times.insert(key, id);
-            }
-            found.push((range, self.send(self.graph.times[&key])));
-        }
-        found
-    }
-}
-
-fn spellings(place: &str) -> [(String, Encoding); 2] {
-    let encoded = place.replace(':', "%3A").replace('/', "%2F");
-    [(place.into(), Encoding::Plain), (encoded, Encoding::Percent)]
 }
 
 /// The start of a path's segment, as in `7.json` and `7-plum-jam`.

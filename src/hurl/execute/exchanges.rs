@@ -31,7 +31,8 @@ impl Runner {
                 logged: logged.map(|call| call.response.logged_body(&result.filename, log)),
             };
             if let Some(exchange) = self.redactor().learn(file, entry, &bodies) {
-                let fingerprint = fingerprint::of(&exchange, self.body_shapes && entry.has_body());
+                let fingerprint =
+                    fingerprint::of(&exchange, self.body_shape.filter(|_| entry.has_body()));
                 outcome.responses.insert(entry.request(), fingerprint);
                 if keeps_all || has_failed {
                     outcome.exchanges.insert(entry.request(), exchange);

@@ -104,7 +104,7 @@ impl Outcome {
 /// Shared by the workers of a run. It does not check safety: see `policy::review_safety`.
 pub struct Runner {
     /// Give each response's fingerprint the shape of its body.
-    pub body_shapes: bool,
+    pub body_shape: Option<fingerprint::ShapeOf>,
     /// Give each outcome its redacted responses, bodies included.
     pub keeps_exchanges: bool,
     /// Go on after a value that differs. A file still stops at a wrong status, a failed capture, a
@@ -136,7 +136,7 @@ impl Runner {
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let scratch = builder.prefix("entroping-").tempdir();
         Ok(Self {
-            body_shapes: false,
+            body_shape: None,
             keeps_exchanges: false,
             keeps_going: false,
             hurl,
@@ -301,7 +301,7 @@ impl Runner {
             };
             let body = if has_raw_bodies(self.version) { "rawbytes" } else { "bytes" };
             let captures = [
-                (self.body_shapes
+                (self.body_shape.is_some()
                     || self.keeps_exchanges
                     || !checks.is_empty()
                     || defers(Subject::Body))

@@ -6,6 +6,7 @@ use entroping_proxy::{Placeholder, Shape};
 use super::wildcard::{Kind, Wildcard};
 use super::{Field, Place};
 use crate::analysis::fake;
+use crate::analysis::graph::escape;
 use crate::mock::secrets::Secrets;
 
 const ANYTHING: &str = ".*?";
@@ -157,14 +158,4 @@ fn join(pieces: &[Piece], wrap: impl Fn(&str) -> String) -> String {
         }
     }
     regex
-}
-
-/// For Java. People read stubs, so only what has a meaning there is escaped.
-pub fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
-        escaped.extend(r"\.+*?()|[]{}^$".contains(character).then_some('\\'));
-        escaped.push(character);
-    }
-    escaped
 }

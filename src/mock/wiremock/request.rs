@@ -11,10 +11,11 @@ use super::embeddable_json;
 use super::path::{json_path, xpath};
 use crate::analysis::body::{Kind, Node};
 use crate::analysis::fake;
+use crate::analysis::graph::escape;
 use crate::analysis::stability::is_date;
 use crate::mock::grouping::{MOST_LAYERS, Matching};
 use crate::mock::recording::Call;
-use crate::mock::request::pattern::{Pattern, escape};
+use crate::mock::request::pattern::Pattern;
 use crate::mock::request::{BodyKind, Field, Place, Role, is_keyed_by_secret};
 use crate::mock::secrets::Secrets;
 

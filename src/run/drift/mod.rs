@@ -1,6 +1,7 @@
 //! Compares a run, and the recorded dependency calls, with what was reviewed.
 
 mod findings;
+pub mod shape;
 
 use std::collections::{BTreeMap, BTreeSet};
 
