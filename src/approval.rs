@@ -8,16 +8,16 @@ use crate::artifact::traffic::{
 use crate::artifact::{self, sha256};
 use crate::diagnostic::Result;
 use crate::project::ChangeSet;
-use crate::traffic::counts::redaction_counts;
+use crate::traffic::counts::Redactions;
 use crate::traffic::{Route, confidence, exits};
 
 /// The records that a generator used.
 #[derive(Default)]
 pub struct Approval {
-    calls: Vec<Call>,
+    redactions: Redactions,
     fingerprints: Vec<String>,
-    /// The index in `calls` of each one of low confidence, with its route.
-    doubted: Vec<(usize, Route)>,
+    /// Those of low confidence.
+    doubted: Vec<(Route, Call)>,
 }
 
 impl Approval {
@@ -25,14 +25,14 @@ impl Approval {
         let stored = postcard::to_stdvec(&(call, content)).expect("it was read in this form");
         self.fingerprints.push(sha256(stored));
         if !call.doubts.is_empty() {
-            self.doubted.push((self.calls.len(), Route::of_exchange(exchange)));
+            self.doubted.push((Route::of_exchange(exchange), call.clone()));
         }
-        self.calls.push(call.clone());
+        self.redactions.add(call);
     }
 
     /// For a dry run: a line for each kind of redaction, with its count.
     pub fn redaction_lines(&self) -> Vec<String> {
-        let all = redaction_counts(&self.calls);
+        let all = self.redactions.counts();
         let counts = [
             all.header_categories,
             all.query_categories,
@@ -43,9 +43,7 @@ impl Approval {
     }
 
     pub fn require_high_confidence(&self) -> Result<()> {
-        confidence::require_high(
-            self.doubted.iter().map(|(at, route)| (route.clone(), &self.calls[*at])),
-        )
+        confidence::require_high(self.doubted.iter().map(|(route, call)| (route.clone(), call)))
     }
 
     /// Adds `reports/approvals/STEM.json`, which lists the files now in `changes`, and returns its
@@ -72,10 +70,10 @@ impl Approval {
         let source = ApprovalSource {
             session_name: name.into(),
             session_id: sha256(format!("{name}\n{}", self.fingerprints.join("\n"))),
-            record_count: self.calls.len(),
+            record_count: self.fingerprints.len(),
             record_fingerprints: self.fingerprints.clone(),
         };
-        let redaction = redaction_counts(&self.calls);
+        let redaction = self.redactions.counts();
         let manifest =
             ApprovalManifest { workflow, source, redaction, artifacts: artifacts.collect() };
         let path = format!("reports/approvals/{stem}.json");

@@ -19,16 +19,29 @@ impl<V: Clone> Template<V> {
         match self.0.last_mut() {
             _ if text.is_empty() => {}
             Some(Segment::Text(last)) => last.push_str(text),
-            _ => self.0.push(Segment::Text(text.into())),
+            _ => self.push(Segment::Text(text.into())),
         }
     }
 
     pub fn push_variable(&mut self, variable: impl Into<V>) {
-        self.0.push(Segment::Variable(variable.into()));
+        self.push(Segment::Variable(variable.into()));
+    }
+
+    /// Most templates have one segment, and a long recording has a million templates.
+    fn push(&mut self, segment: Segment<V>) {
+        if self.0.is_empty() {
+            self.0.reserve_exact(1);
+        }
+        self.0.push(segment);
     }
 
     pub fn append(&mut self, other: &Self) {
-        self.append_spelled(other, str::to_owned);
+        for segment in &other.0 {
+            match segment {
+                Segment::Text(text) => self.push_text(text),
+                Segment::Variable(variable) => self.push_variable(variable.clone()),
+            }
+        }
     }
 
     /// Appends `other` with its text, but not its variables, passed through `spell`.

@@ -1,7 +1,6 @@
 //! The exchanges that belong together, in the order in which they are to be sent again.
 
-use std::rc::Rc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use entroping_proxy::text::is_random;
 use entroping_proxy::{Exchange, Message};
@@ -28,7 +27,7 @@ pub struct Flow {
     /// The names of ids that were made by calls which the user has excluded.
     pub unknown_ids: HashMap<ValueKey, String>,
     /// Present if the service is not reset between runs.
-    pub sharing: Option<Rc<Sharing>>,
+    pub sharing: Option<Arc<Sharing>>,
 }
 
 /// The start of a service's URLs, which each environment names for itself.
@@ -90,7 +89,7 @@ impl Flow {
     }
 
     /// The chosen steps, for a service that is not reset. They are given by position, in order.
-    pub fn repeatable(&self, chosen: &[usize], sharing: &Rc<Sharing>) -> Self {
+    pub fn repeatable(&self, chosen: &[usize], sharing: &Arc<Sharing>) -> Self {
         let is_chosen = |index: usize| chosen.binary_search(&index).is_ok();
         let marked = |step: &Step| Step {
             pace: step.pace,

@@ -1,7 +1,7 @@
 //! Cutting a flow into parts that pass by themselves, in any order.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use entroping_proxy::{Placeholder, Tag};
 use foldhash::{HashMap, HashSet};
@@ -52,7 +52,7 @@ struct Links {
 /// that have no record in common.
 pub fn parts(
     whole: &Flow,
-    sharing: &Rc<Sharing>,
+    sharing: &Arc<Sharing>,
     env: Env<'_>,
     marks: &[Option<&str>],
 ) -> Vec<Part> {
@@ -95,7 +95,7 @@ pub fn parts(
 }
 
 impl Links {
-    fn of(whole: &Flow, sharing: &Rc<Sharing>, env: Env<'_>) -> Self {
+    fn of(whole: &Flow, sharing: &Arc<Sharing>, env: Env<'_>) -> Self {
         let mut flow = whole.repeatable(&Vec::from_iter(0..whole.steps.len()), sharing);
         let effects: Vec<_> = flow.steps.iter().map(Effect::of).collect();
         // Neither the page that a call came from nor a cookie's last renewal is a reason to need a call.

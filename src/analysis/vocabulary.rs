@@ -21,23 +21,31 @@ impl Words {
     }
 
     pub fn has(&self, word: &str) -> bool {
-        let mut buffer = [0; LONGEST_WORD];
-        let Some(lower) = buffer.get_mut(..word.len()) else { return false };
-        lower.copy_from_slice(word.as_bytes());
-        lower.make_ascii_lowercase();
-        self.set.get_or_init(|| self.iter().map(str::as_bytes).collect()).contains(&*lower)
+        self.has_joined("", word)
     }
 
     /// Whether any word of a name or path is listed, alone or joined to the next, as in `sign-in`.
     pub fn occur_in(&self, name: &str) -> bool {
-        let mut pairs = words(name).zip(words(name).skip(1));
-        words(name).any(|word| self.has(word)) || pairs.any(|(a, b)| self.has(&[a, b].concat()))
+        let mut last = "";
+        words(name).any(|word| self.has_either(std::mem::replace(&mut last, word), word))
     }
 
     /// Whether the last word of a name is listed, alone or joined to the one before.
     pub fn end(&self, name: &str) -> bool {
         let (before, last) = words(name).fold(("", ""), |(_, last), word| (last, word));
-        self.has(last) || (!before.is_empty() && self.has(&[before, last].concat()))
+        self.has_either(before, last)
+    }
+
+    fn has_either(&self, before: &str, word: &str) -> bool {
+        self.has(word) || (!before.is_empty() && self.has_joined(before, word))
+    }
+
+    fn has_joined(&self, start: &str, end: &str) -> bool {
+        let mut buffer = [0; LONGEST_WORD];
+        let Some(lower) = buffer.get_mut(..start.len() + end.len()) else { return false };
+        let bytes = start.bytes().chain(end.bytes());
+        lower.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = byte.to_ascii_lowercase());
+        self.set.get_or_init(|| self.iter().map(str::as_bytes).collect()).contains(&*lower)
     }
 
     /// Whether a name has any of the words in it, even inside a longer one.

@@ -3,6 +3,7 @@
 use std::fs;
 
 use indexmap::IndexMap;
+use rayon::prelude::*;
 
 use super::checks::PAGE_TEXT;
 use super::plan::Plan;
@@ -21,7 +22,10 @@ use crate::terminal::{Progress, count};
 
 pub const DIRECTORY: &str = "tests/generated";
 const CHECKSUM_DIGITS: usize = 16;
+/// How many steps all cores share before their text is gathered.
+const STEPS_AT_ONCE: usize = 1024;
 
+#[derive(Default)]
 pub struct Test {
     pub text: String,
     pub asserts: usize,
@@ -29,6 +33,23 @@ pub struct Test {
     pub held: usize,
     /// The others: by route, place, reason and whether a part is compared, how many there are.
     pub not_held: IndexMap<(String, String, Option<Reason>, bool), usize>,
+}
+
+/// Some consecutive entries of a test.
+struct Draft {
+    file: File,
+    counts: Test,
+}
+
+impl Draft {
+    fn append(&mut self, Self { file, counts }: Self) {
+        self.file.append(&file);
+        self.counts.asserts += counts.asserts;
+        self.counts.held += counts.held;
+        for (key, count) in counts.not_held {
+            *self.counts.not_held.entry(key).or_default() += count;
+        }
+    }
 }
 
 impl Plan<'_> {
@@ -42,43 +63,53 @@ impl Plan<'_> {
 
     /// `timeout_ms` is the time that the policy gives a file.
     pub fn render(&self, timeout_ms: u64, tie: Option<&Tie>) -> Result<Test> {
-        let mut test = Test { text: String::new(), asserts: 0, held: 0, not_held: IndexMap::new() };
-        let run_id = self.variables.run_id.as_deref();
-        let mut file = run_id.map_or_else(File::default, |it| File::with_variable_for(RUN_ID, it));
+        let mut whole = self.draft();
         let mut progress = Progress::new("Writing", self.steps.len());
-        for (index, (planned, step)) in self.steps.iter().zip(&self.flow.steps).enumerate() {
-            progress.step();
-            let found = self.checks(index);
-            (test.asserts, test.held) =
-                (test.asserts + found.asserts.len(), test.held + found.held);
-            let route = step.route_name();
-            for it in found.not_held {
-                *test
-                    .not_held
-                    .entry((route.clone(), it.place, it.reason, it.is_partly_held))
-                    .or_default() += 1;
-            }
-            let mut response = Response {
-                status: Some(planned.status),
-                captures: planned.captures.clone(),
-                asserts: found.asserts,
-            };
-            let reads_text = |it: &Assert| matches!(it.probe.query, Query::Variable(PAGE_TEXT));
-            if let Some(probe) = found.page_text.filter(|_| response.asserts.iter().any(reads_text))
-            {
-                response.captures.push(Capture { name: PAGE_TEXT.into(), probe, redact: false });
-            }
-            let probes = response.captures.iter_mut().map(|it| &mut it.probe);
-            decoded(step, probes.chain(response.asserts.iter_mut().map(|it| &mut it.probe)));
-            let comments = [&planned.comments[..], &found.comments].concat();
-            file.push(Entry {
-                comments: &comments,
-                request: &planned.request,
-                response: &response,
-            });
-            self.require_room(&file, index)?;
+        for start in (0..self.steps.len()).step_by(STEPS_AT_ONCE) {
+            let batch = start..self.steps.len().min(start + STEPS_AT_ONCE);
+            let drafts = batch.clone().into_par_iter().fold(
+                || self.draft(),
+                |mut draft, index| {
+                    self.write_step(index, &mut draft);
+                    draft
+                },
+            );
+            drafts.collect::<Vec<_>>().into_iter().for_each(|draft| whole.append(draft));
+            batch.clone().for_each(|_| progress.step());
+            self.require_room(&whole.file, batch.end)?;
         }
-        Ok(Test { text: self.with_heading(file, timeout_ms, tie), ..test })
+        Ok(Test { text: self.with_heading(whole.file, timeout_ms, tie), ..whole.counts })
+    }
+
+    fn draft(&self) -> Draft {
+        let run_id = self.variables.run_id.as_deref();
+        let file = run_id.map_or_else(File::default, |it| File::with_variable_for(RUN_ID, it));
+        Draft { file, counts: Test::default() }
+    }
+
+    fn write_step(&self, index: usize, Draft { file, counts }: &mut Draft) {
+        let (planned, step) = (&self.steps[index], &self.flow.steps[index]);
+        let found = self.checks(index);
+        counts.asserts += found.asserts.len();
+        counts.held += found.held;
+        let route = step.route_name();
+        for it in found.not_held {
+            let key = (route.clone(), it.place, it.reason, it.is_partly_held);
+            *counts.not_held.entry(key).or_default() += 1;
+        }
+        let mut response = Response {
+            status: Some(planned.status),
+            captures: planned.captures.clone(),
+            asserts: found.asserts,
+        };
+        let reads_text = |it: &Assert| matches!(it.probe.query, Query::Variable(PAGE_TEXT));
+        if let Some(probe) = found.page_text.filter(|_| response.asserts.iter().any(reads_text)) {
+            response.captures.push(Capture { name: PAGE_TEXT.into(), probe, redact: false });
+        }
+        let probes = response.captures.iter_mut().map(|it| &mut it.probe);
+        decoded(step, probes.chain(response.asserts.iter_mut().map(|it| &mut it.probe)));
+        let comments = [&planned.comments[..], &found.comments].concat();
+        file.push(Entry { comments: &comments, request: &planned.request, response: &response });
     }
 
     pub(super) fn write_uploads(&self, project: &Project, changes: &mut ChangeSet) {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use entroping_proxy::{Body, Exchange, Omission, Side};
+use rayon::prelude::*;
 
 use crate::analysis::browser_cache::undo_caching;
 use crate::analysis::flow::{BASE_URL, Flow, Step};
@@ -18,6 +19,7 @@ use crate::traffic::{Route, Surveyed, filter, survey};
 
 /// A larger script is a library, and holds no token of this session.
 const LARGEST_GENERATED_SCRIPT: usize = 64 << 10;
+const BODIES_AT_ONCE: usize = 1024;
 
 pub struct Selected {
     pub flow: Flow,
@@ -52,12 +54,16 @@ impl Selected {
         let mut selected = Self { flow, left_out: BTreeMap::new(), brought_along: 0, approval };
         let mut calls = Vec::new();
         for session in &selection.sessions {
-            let start = calls.len();
+            let (start, mut unread) = (calls.len(), Vec::new());
             survey(selection.store, session, |call| {
-                calls.extend(selected.consider(call, selection));
+                unread.extend(selected.consider(&call, selection).zip(Some(call)));
+                if unread.len() == BODIES_AT_ONCE {
+                    read_bodies(&mut unread, &mut calls);
+                }
                 Ok(())
             })?;
-            calls[start..].sort_by_key(|(step, _): &(Step, _)| step.clock_us());
+            read_bodies(&mut unread, &mut calls);
+            calls[start..].sort_by_cached_key(|(step, _)| step.clock_us());
         }
         undo_caching(calls.iter_mut().map(|(step, _)| step));
         selected.drop_calls_by_the_target(&mut calls);
@@ -84,27 +90,26 @@ impl Selected {
         steps.map(Step::route_name).collect()
     }
 
-    fn consider(&mut self, call: Surveyed, selection: &Selection<'_>) -> Option<(Step, Choice)> {
-        let (filter, Surveyed { number, exchange, is_target, is_noise }) =
+    fn consider(&mut self, call: &Surveyed, selection: &Selection<'_>) -> Option<Choice> {
+        let (filter, &Surveyed { number, ref exchange, is_target, is_noise }) =
             (&selection.filter, call);
-        let is_admitted = filter.admits(number, &exchange);
+        let is_admitted = filter.admits(number, exchange);
         let unusable = match is_noise {
-            true => (!may_give_values(&exchange) || unreplayable(&exchange).is_some())
+            true => (!may_give_values(exchange) || unreplayable(exchange).is_some())
                 .then_some(LeftOut::Noise),
-            false => unreplayable(&exchange),
+            false => unreplayable(exchange),
         };
         if let Some(why) = unusable {
             self.count(is_admitted.then_some(why));
             return None;
         }
-        let choice = match () {
-            _ if filter.excludes(number, &exchange) => Choice::Excluded,
+        Some(match () {
+            _ if filter.excludes(number, exchange) => Choice::Excluded,
             _ if !is_admitted => Choice::IfNeeded(None),
             _ if is_noise => Choice::IfNeeded(Some(LeftOut::Noise)),
             _ if is_target || filter.names_host_of(&exchange.call) => Choice::Chosen,
             _ => Choice::IfNeeded(Some(LeftOut::Dependency)),
-        };
-        Some((Step::new(exchange, is_target), choice))
+        })
     }
 
     /// A call to another host that was made while the target was answering is the target's own.
@@ -140,22 +145,21 @@ impl Selected {
             let unknown_ids = graph.add_sources(&self.flow, &mut is_kept, is_excluded);
             self.flow.unknown_ids.extend(unknown_ids);
         }
-        let mut dropped = Vec::new();
-        for ((mut step, choice), is_kept) in
-            std::mem::take(&mut self.flow.steps).into_iter().zip(choices).zip(is_kept)
-        {
+        for ((step, choice), &is_kept) in self.flow.steps.iter_mut().zip(choices).zip(&is_kept) {
             match choice {
                 Choice::IfNeeded(None) => self.brought_along += usize::from(is_kept),
-                Choice::IfNeeded(why) if !is_kept => self.count(why),
+                Choice::IfNeeded(Some(why)) if !is_kept => {
+                    *self.left_out.entry(why).or_default() += 1;
+                }
                 // It is here for its cookie, and may lead to another picture each time.
                 Choice::IfNeeded(Some(LeftOut::Noise)) => {
                     step.is_set_up = (300..400).contains(&step.status);
                 }
                 _ => {}
             }
-            (if is_kept { &mut self.flow.steps } else { &mut dropped }).push(step);
         }
-        dropped
+        let mut is_kept = is_kept.into_iter();
+        self.flow.steps.extract_if(.., |_| is_kept.next() == Some(false)).collect()
     }
 
     fn pace(&mut self, env: Env<'_>) {
@@ -177,6 +181,12 @@ impl Selected {
     fn count(&mut self, why: Option<LeftOut>) {
         why.into_iter().for_each(|why| *self.left_out.entry(why).or_default() += 1);
     }
+}
+
+/// Parsing bodies is most of the work of reading a recording, so all cores share it.
+fn read_bodies(unread: &mut Vec<(Choice, Surveyed)>, calls: &mut Vec<(Step, Choice)>) {
+    let steps = unread.par_drain(..);
+    calls.par_extend(steps.map(|(choice, it)| (Step::new(it.exchange, it.is_target), choice)));
 }
 
 fn unreplayable(Exchange { call, content }: &Exchange) -> Option<LeftOut> {

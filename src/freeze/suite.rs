@@ -1,6 +1,6 @@
 //! All that one `freeze` writes: a test, or one for each part, and the env file that they need.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
@@ -61,13 +61,13 @@ impl Flows<'_> {
     }
 
     pub fn repeatable(Selected { flow, .. }: &Selected, choices: &Choices<'_>) -> Self {
-        let sharing = Rc::new(Sharing::of(&flow.steps, choices));
+        let sharing = Arc::new(Sharing::of(&flow.steps, choices));
         Self::Repeatable(flow.repeatable(&Vec::from_iter(0..flow.steps.len()), &sharing))
     }
 
     pub fn split(selected: &Selected, choices: &Choices<'_>, env: Env<'_>, marks: &[Mark]) -> Self {
         let flow = &selected.flow;
-        let sharing = Rc::new(Sharing::of(&flow.steps, choices));
+        let sharing = Arc::new(Sharing::of(&flow.steps, choices));
         let marks =
             flow.steps.iter().map(|it| Some(&*marks[Mark::index_at(marks, it.clock_us())?].name));
         Self::Split(split::parts(flow, &sharing, env, &Vec::from_iter(marks)))

@@ -8,7 +8,7 @@ use crate::document::{Document, Text};
 use crate::terminal::count;
 use crate::traffic::Store;
 use crate::traffic::confidence::{Doubted, doubted_routes, exclusions};
-use crate::traffic::counts::redaction_counts;
+use crate::traffic::counts::Redactions;
 
 pub struct Review {
     pub counts: RedactionCounts,
@@ -21,7 +21,9 @@ impl Review {
         for session in store.sessions()? {
             calls.append(&mut store.calls(&session)?);
         }
-        Ok(Self { counts: redaction_counts(&calls), doubted: doubted_routes(&calls) })
+        let mut redactions = Redactions::default();
+        calls.iter().for_each(|call| redactions.add(call));
+        Ok(Self { counts: redactions.counts(), doubted: doubted_routes(&calls) })
     }
 
     pub fn document(&self) -> Document {

@@ -1,6 +1,7 @@
 //! The parts of a recorded URL, borrowed and in their recorded spelling.
 
 use indexmap::IndexMap;
+use memchr::memchr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Address<'a> {
@@ -14,9 +15,11 @@ pub struct Address<'a> {
 
 impl<'a> Address<'a> {
     pub fn of(url: &'a str) -> Self {
-        let url = url.split_once('#').map_or(url, |(url, _)| url);
-        let (url, query) = url.split_once('?').map_or((url, None), |(url, q)| (url, Some(q)));
-        let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
+        let url = &url[..memchr(b'#', url.as_bytes()).unwrap_or(url.len())];
+        let question = memchr(b'?', url.as_bytes());
+        let (url, query) = question.map_or((url, None), |at| (&url[..at], Some(&url[at + 1..])));
+        let colon = url.as_bytes().windows(3).position(|it| it == b"://");
+        let (scheme, rest) = colon.map_or(("", url), |at| (&url[..at], &url[at + 3..]));
         let (authority, path) = rest.find('/').map_or((rest, "/"), |slash| rest.split_at(slash));
         let host = authority.strip_suffix(default_port(scheme)).unwrap_or(authority);
         Self { scheme, host, path, query }

@@ -23,33 +23,54 @@ impl Counter {
     }
 }
 
-pub fn redaction_counts(calls: &[Call]) -> RedactionCounts {
-    let [mut headers, mut queries, mut bodies, mut summaries] = <[Counter; 4]>::default();
-    for call in calls {
-        for tally in &call.redactions {
-            let counter = match tally.place {
+/// What was redacted from some calls.
+#[derive(Default)]
+pub struct Redactions {
+    calls: usize,
+    doubted: usize,
+    answered: usize,
+    tallies: BTreeMap<(Side, Place, Category), u64>,
+    omissions: BTreeMap<(Side, Omission), u64>,
+}
+
+impl Redactions {
+    pub fn add(&mut self, call: &Call) {
+        self.calls += 1;
+        self.doubted += usize::from(!call.doubts.is_empty());
+        self.answered += usize::from(call.status.is_some());
+        for it in &call.redactions {
+            *self.tallies.entry((it.side, it.place, it.category)).or_default() +=
+                u64::from(it.count);
+        }
+        call.omissions.iter().for_each(|&it| *self.omissions.entry(it).or_default() += 1);
+    }
+
+    pub fn counts(&self) -> RedactionCounts {
+        let [mut headers, mut queries, mut bodies, mut summaries] = <[Counter; 4]>::default();
+        for (&(side, place, category), &count) in &self.tallies {
+            let counter = match place {
                 Place::Header => &mut headers,
                 Place::Url => &mut queries,
                 Place::BodyField | Place::BodyText => &mut bodies,
             };
-            counter.add(redaction_label(tally), tally.count.into());
+            counter.add(redaction_label(&Tally { side, place, category, count: 1 }), count);
         }
-        for &(side, omission) in &call.omissions {
-            summaries.add(omission_label(side, omission), 1);
+        for (&(side, omission), &count) in &self.omissions {
+            summaries.add(omission_label(side, omission), count);
         }
-    }
-    let row = |category, count| CategoryCount { category, count };
-    RedactionCounts {
-        total_records: calls.len(),
-        redacted_records: calls.len(),
-        unredacted_records: 0,
-        low_confidence_records: calls.iter().filter(|call| !call.doubts.is_empty()).count(),
-        request_count: calls.len(),
-        response_count: calls.iter().filter(|call| call.status.is_some()).count(),
-        header_categories: headers.ranked(row),
-        query_categories: queries.ranked(row),
-        body_categories: bodies.ranked(row),
-        body_summary_categories: summaries.ranked(row),
+        let row = |category, count| CategoryCount { category, count };
+        RedactionCounts {
+            total_records: self.calls,
+            redacted_records: self.calls,
+            unredacted_records: 0,
+            low_confidence_records: self.doubted,
+            request_count: self.calls,
+            response_count: self.answered,
+            header_categories: headers.ranked(row),
+            query_categories: queries.ranked(row),
+            body_categories: bodies.ranked(row),
+            body_summary_categories: summaries.ranked(row),
+        }
     }
 }
 

@@ -64,6 +64,8 @@ pub struct Graph {
     pub unexplained: Unexplained,
     pub own: Ownership,
     pub(super) inputs: Inputs,
+    /// The ways in which a response may spell the address of a base.
+    pub(super) base_spellings: Vec<String>,
     /// The permanent values, by the keys under which a response may repeat them.
     echoes: HashMap<ValueKey, ValueId>,
     /// The times that were sent, by their recorded text.

@@ -29,6 +29,9 @@ impl Tracer<'_> {
     /// Each base URL in `text`, plain or percent-encoded.
     fn bases_in(&mut self, text: &str) -> Vec<(Range<usize>, Text)> {
         let mut found = Vec::new();
+        if !text.contains("http") {
+            return found;
+        }
         for (at, _) in text.match_indices("http") {
             let starts_here = |url: &String| {
                 let rest = text[at..].strip_prefix(url);

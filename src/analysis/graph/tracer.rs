@@ -22,7 +22,7 @@ use crate::analysis::body::parts::{decoded, needs_no_encoding, walk};
 use crate::analysis::clock::ClientTime;
 use crate::analysis::flow::{Flow, Step};
 use crate::analysis::naming::{FieldContext, snake_case};
-use crate::analysis::stability::{Evidence, Rules};
+use crate::analysis::stability::{Evidence, Rules, address_spellings};
 use crate::analysis::vocabulary::{PAGING_LINKS, PKCE_CHALLENGE};
 use crate::traffic::Address;
 
@@ -50,6 +50,7 @@ impl<'a> Tracer<'a> {
         let mut graph = Graph { evidence, inputs, ..Graph::default() };
         for base in &flow.bases {
             graph.add(base.variable.clone(), Origin::Base { url: base.url.clone() }, false);
+            graph.base_spellings.extend(address_spellings(&base.url));
             match Address::of(&base.url).host.rsplit_once(':') {
                 Some((_, port)) if port.len() > 3 => graph.evidence.note_generated(port),
                 _ => {}

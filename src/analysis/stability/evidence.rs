@@ -1,6 +1,6 @@
 //! What the recording as a whole says of a value, beyond its own name and shape.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
 use super::diff::{Change, diff};
+use super::members::History;
 use super::pages::Pages;
 use super::{Reason, Rules, Ruling, as_number, classify, varying_spans};
 use crate::analysis::ValueKey;
@@ -25,7 +26,8 @@ use crate::analysis::vocabulary::{CONTENTS, COUNTDOWNS};
 pub struct Evidence {
     pub rules: Rules,
     pub(super) pages: Pages,
-    pub sharing: Option<Rc<Sharing>>,
+    pub(super) history: History,
+    pub sharing: Option<Arc<Sharing>>,
     /// In a repeatable flow, the first step that changes each resource.
     pub(super) first_writes: HashMap<ValueKey, usize>,
     /// Values that the test sends as they are. Their echoes are steady, whatever they look like.
@@ -47,6 +49,7 @@ impl Evidence {
             flow.steps.iter().any(|step| matches!(step.response().body, Body::Binary { .. }));
         let (pages, sent_digests) = (Pages::of(&flow.steps), has_download.then(HashSet::default));
         let mut evidence = Self { rules, pages, sent_digests, ..Self::default() };
+        evidence.history = History::of(&flow.steps);
         evidence.sharing = flow.sharing.clone();
         for (index, step) in flow.steps.iter().enumerate().filter(|_| flow.sharing.is_some()) {
             if Effect::of(step) == Effect::Changes {
@@ -72,8 +75,9 @@ impl Evidence {
     }
 
     pub fn note_sent(&mut self, name: &str, value: &str, clock_us: i64) {
-        self.sent.insert(sent_key(name, value));
-        if !self.sent.insert(sent_key(name, value).with("read through")) {
+        let key = sent_key(name, value);
+        self.sent.insert(key);
+        if !self.sent.insert(key.with("read through")) {
             return;
         }
         if value.contains('\n') || CONTENTS.has(name) {

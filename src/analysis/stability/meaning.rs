@@ -1,11 +1,17 @@
 //! What a field's name says about its values.
 
+use std::cell::RefCell;
+
 use entroping_proxy::text::words;
+use foldhash::HashMap;
 
 use crate::analysis::vocabulary::{
     GAUGES, HANDLES, IDENTIFIERS, LOG_POSITIONS, MACHINE, MEASURES, NOT_IDENTIFIERS, READINGS,
     REVISIONS, SETTINGS, SIZES,
 };
+
+/// Keys that are data, such as ids, would otherwise fill the memory.
+const MOST_REMEMBERED: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meaning {
@@ -24,7 +30,17 @@ pub enum Meaning {
 }
 
 impl Meaning {
+    /// A recording has few names, and each is asked about again for every value under it.
     pub fn of(name: &str) -> Self {
+        thread_local!(static KNOWN: RefCell<HashMap<Box<str>, Meaning>> = RefCell::default());
+        KNOWN.with_borrow_mut(|known| match known.get(name) {
+            Some(&meaning) => meaning,
+            None if known.len() == MOST_REMEMBERED => Self::of_words(name),
+            None => *known.entry(name.into()).or_insert(Self::of_words(name)),
+        })
+    }
+
+    fn of_words(name: &str) -> Self {
         let has = |test: fn(&str) -> bool| words(name).any(test);
         let is_measure = |word: &str| {
             MEASURES.has(word) || ends_with(word, "time") || ends_with(word, "seconds")

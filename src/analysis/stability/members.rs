@@ -6,10 +6,36 @@ use indexmap::IndexSet;
 
 use super::pages::RECENT_STEPS;
 use super::{Change, Stability};
+use crate::analysis::ValueKey;
 use crate::analysis::body::{Format, Kind, Node};
 use crate::analysis::flow::Step;
 
 const MOST_LOST: usize = 20;
+
+/// The steps that show what an object has lost, by their positions.
+#[derive(Default)]
+pub struct History {
+    /// For a read, the last one like it that had the same status.
+    previous_reads: HashMap<usize, usize>,
+    /// By the name of the object that they delete from.
+    deletions: HashMap<ValueKey, Vec<usize>>,
+}
+
+impl History {
+    pub fn of(steps: &[Step]) -> Self {
+        let (mut history, mut last_reads) = (Self::default(), HashMap::default());
+        for (index, step) in steps.iter().enumerate() {
+            if let Some((object, _)) = deleted_member(step) {
+                history.deletions.entry(ValueKey::of(object)).or_default().push(index);
+            } else if step.is_read()
+                && let Some(last) = last_reads.insert((step.read_key(), step.status), index)
+            {
+                history.previous_reads.insert(index, last);
+            }
+        }
+        history
+    }
+}
 
 impl<'a> Stability<'a> {
     /// Each object outside a list, with a key that the same read had last time, or that a call such
@@ -20,24 +46,22 @@ impl<'a> Stability<'a> {
         else {
             return lost;
         };
-        let recent = || steps[..self.index].iter().rev().take(RECENT_STEPS);
-        let is_same_read = |it: &&Step| {
-            it.route == step.route && it.status == step.status && it.read_key() == step.read_key()
+        let history = &self.graph.evidence.history;
+        let is_recent = |at: &usize| self.index - at <= RECENT_STEPS;
+        let before = history.previous_reads.get(&self.index).copied().filter(is_recent);
+        let before = before.and_then(|at| steps[at].document.root());
+        let deleted_from = |object: Node<'_>| {
+            let all = history.deletions.get(&ValueKey::of(object.name())).map_or(&[][..], |it| it);
+            let earlier = all[..all.partition_point(|at| *at < self.index)].iter().copied().rev();
+            earlier.take_while(is_recent).filter_map(|at| Some(deleted_member(&steps[at])?.1))
         };
-        let before = step.is_read().then(|| recent().find(is_same_read)?.document.root()).flatten();
-        let deleted: Vec<_> = recent()
-            .filter(|it| it.method() == "DELETE" && it.status < 300)
-            .filter_map(|it| {
-                let mut segments = it.address().path.rsplit('/');
-                segments.next().zip(segments.next())
-            })
-            .collect();
-        if before.is_none() && deleted.is_empty() {
-            return lost;
-        }
         let mut objects = vec![(root, before)];
         while let Some((object, before)) = objects.pop().filter(|_| lost.len() < MOST_LOST) {
+            let mut named = deleted_from(object).peekable();
             if object.kind() != Kind::Object {
+                continue;
+            } else if before.is_none() && named.peek().is_none() {
+                objects.extend(object.children().map(|it| (it, None)));
                 continue;
             }
             let old: HashMap<_, _> =
@@ -47,7 +71,6 @@ impl<'a> Stability<'a> {
                 before.into_iter().filter(|it| it.kind() == Kind::Object).flat_map(Node::children);
             let earlier =
                 earlier.filter(|it| self.change(*it) != Some(Change::Presence)).map(Node::name);
-            let named = deleted.iter().filter(|it| it.1 == object.name()).map(|it| it.0);
             let keys: IndexSet<_> = earlier.chain(named).collect();
             let gone =
                 keys.into_iter().filter(|key| !present.contains(key) && self.is_field_name(key));
@@ -56,4 +79,11 @@ impl<'a> Stability<'a> {
         }
         lost
     }
+}
+
+/// `tags` and `next` for `DELETE /tags/next`.
+fn deleted_member(step: &Step) -> Option<(&str, &str)> {
+    (step.method() == "DELETE" && step.status < 300).then_some(())?;
+    let mut segments = step.address().path.rsplit('/');
+    segments.next().zip(segments.next()).map(|(member, object)| (object, member))
 }

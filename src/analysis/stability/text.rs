@@ -205,16 +205,16 @@ impl Stability<'_> {
     /// Where the service names itself. Behind a proxy, that need not be `base_url`.
     fn own_addresses(self, text: &str) -> Vec<Range<usize>> {
         let mut found = Vec::new();
-        let urls = self.graph.base_urls().filter(|_| text.contains(['.', ':']));
-        for spelled in urls.flat_map(address_spellings) {
-            found.extend(text.match_indices(&spelled).map(|(at, _)| at..at + spelled.len()));
+        for spelled in self.graph.base_spellings.iter().filter(|_| text.contains(['.', ':'])) {
+            let places = text.contains(spelled).then(|| text.match_indices(spelled));
+            found.extend(places.into_iter().flatten().map(|(at, _)| at..at + spelled.len()));
         }
         found
     }
 }
 
 /// The origin and the host of a URL, as they are and percent-encoded once and twice.
-pub(super) fn address_spellings(url: &str) -> Vec<String> {
+pub fn address_spellings(url: &str) -> Vec<String> {
     let Address { scheme, host, .. } = Address::of(url);
     let origin = format!("{scheme}://{host}");
     let encoded = |text: &str, escape: &str| {

@@ -53,6 +53,12 @@ impl File {
         entry.response.write(out);
     }
 
+    /// Adds the entries of a file that was written beside this one.
+    pub fn append(&mut self, other: &Self) {
+        self.entries.push(&other.entries.text);
+        self.entries.needs_hurl_8 |= other.entries.needs_hurl_8;
+    }
+
     /// The entries so far: valid Hurl, with no heading.
     pub fn entries(&self) -> &str {
         &self.entries.text
