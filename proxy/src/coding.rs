@@ -32,6 +32,13 @@ pub fn decoder<'a>(
 
 /// At most `limit` bytes. Input that is not `whole` is expected to break off.
 pub fn decompress(coding: &str, input: &[u8], limit: usize, whole: bool) -> Option<Vec<u8>> {
+    // In one call, gzip takes a third of the time. A body that is cut or too long needs the stream.
+    if whole
+        && coding.eq_ignore_ascii_case("gzip")
+        && let Ok(output) = sirocco::decompress(sirocco::Format::Gzip, input, limit)
+    {
+        return Some(output);
+    }
     let mut output = Vec::with_capacity(limit.min(input.len() * 8));
     let outcome = decoder(coding, input, input)?.take(limit as u64).read_to_end(&mut output);
     (outcome.is_ok() || (!whole && !output.is_empty())).then_some(output)

@@ -174,14 +174,16 @@ impl<'a> Placeholder<'a> {
 
     pub(crate) fn write(&self, out: &mut String) {
         let (shape, length) = self.shape.label();
-        out.extend([MARKER, self.category.label(), ".", shape]);
+        out.push_str(MARKER);
+        out.push_str(self.category.label());
+        out.push('.');
+        out.push_str(shape);
         if let Some(length) = length {
             out.push_str(itoa::Buffer::new().format(length));
         }
         out.push('.');
-        let mut digits = [0; TAG_DIGITS];
-        let _ = hex::encode_to_slice(&self.tag.0.to_be_bytes()[8 - TAG_DIGITS / 2..], &mut digits);
-        out.push_str(str::from_utf8(&digits).unwrap_or_default());
+        let digit = |place: usize| b"0123456789abcdef"[(self.tag.0 >> (4 * place)) as usize % 16];
+        out.extend((0..TAG_DIGITS).rev().map(|place| char::from(digit(place) % 128)));
         if self.number {
             out.push_str(".n");
         }

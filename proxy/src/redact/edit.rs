@@ -32,8 +32,8 @@ struct Edit {
     identity: Option<Identity>,
     /// What its name here says that it is, which may differ from where it was first seen.
     named_as: Option<Category>,
-    jwt_flags: Option<[String; 2]>,
-    base64_flag: Option<String>,
+    jwt_flags: Option<Box<[String; 2]>>,
+    base64_flag: Option<Box<str>>,
 }
 
 impl Edits {
@@ -60,7 +60,8 @@ impl Edits {
     ) {
         for edit in &mut self.0 {
             if edit.identity.is_some_and(|it| it.shape == Shape::Jwt) && !edit.span.in_flag {
-                edit.jwt_flags = describe(&layers.text(root, edit.layer)[edit.range.clone()]);
+                edit.jwt_flags =
+                    describe(&layers.text(root, edit.layer)[edit.range.clone()]).map(Box::new);
             }
         }
     }
@@ -74,8 +75,10 @@ impl Edits {
     ) {
         for edit in self.0.iter_mut().filter(|it| it.identity.is_some() && !it.span.in_flag) {
             let text = &layers.text(root, edit.layer)[edit.range.clone()];
-            edit.base64_flag =
-                may_be_base64_text(text.as_bytes()).then(|| describe(text)).flatten();
+            edit.base64_flag = may_be_base64_text(text.as_bytes())
+                .then(|| describe(text))
+                .flatten()
+                .map(Box::from);
         }
     }
 
@@ -135,7 +138,7 @@ impl Edits {
         // Among edits that start at one byte, the widest wins, and then the outermost layer.
         self.0
             .sort_by_key(|edit| (edit.span.range.start, Reverse(edit.span.range.end), edit.layer));
-        out.reserve(end + self.0.len() * 32);
+        out.reserve(end + self.0.len() * 16);
         let mut copied = 0;
         for edit @ Edit { span, identity, named_as, .. } in
             self.0.iter().take_while(|edit| edit.span.range.start < end)

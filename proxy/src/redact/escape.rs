@@ -5,6 +5,9 @@ use std::ops::Range;
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_PAD_INDIFFERENT, URL_SAFE_PAD_INDIFFERENT};
 
+use super::runs::{find, one_of};
+use crate::text::CharSet;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Escaping {
     None,
@@ -26,20 +29,34 @@ pub(super) struct Decoded {
 }
 
 impl Escaping {
+    /// The bytes that start an escape. `None` where the whole text is encoded, or none of it.
+    #[inline]
+    fn openers(self) -> Option<&'static [u8; 2]> {
+        match self {
+            Self::None | Self::Base64 => None,
+            Self::Backslash => Some(br"\\"),
+            Self::Percent => Some(b"%%"),
+            Self::Form => Some(b"%+"),
+            Self::Entity => Some(b"&&"),
+            Self::Flag => Some(b"__"),
+        }
+    }
+
+    /// A quick test of the bytes from `start` on. If it fails, there is nothing to decode.
+    #[inline]
+    pub fn may_be_in(self, bytes: &[u8], start: usize) -> bool {
+        self.openers().is_none_or(|it| find(bytes, start, |block| one_of(block, it)).is_some())
+    }
+
     /// `None` when there is nothing of this kind to undo.
     pub fn decode(self, source: &str) -> Option<Decoded> {
-        let openers = match self {
-            Self::None => return None,
-            Self::Base64 => return base64_text(source).map(Decoded::plain),
-            Self::Backslash => (b'\\', b'\\'),
-            Self::Percent => (b'%', b'%'),
-            Self::Form => (b'%', b'+'),
-            Self::Entity => (b'&', b'&'),
-            Self::Flag => (b'_', b'_'),
-        };
+        if self == Self::Base64 {
+            return base64_text(source).map(Decoded::plain);
+        }
+        let &[opener, other_opener] = self.openers()?;
         let mut decoded = Decoded::plain(String::new());
         let mut copied = 0;
-        for at in memchr::memchr2_iter(openers.0, openers.1, source.as_bytes()) {
+        for at in memchr::memchr2_iter(opener, other_opener, source.as_bytes()) {
             if at < copied {
                 continue;
             }
@@ -73,7 +90,9 @@ impl Escaping {
         match self {
             Self::Backslash => backslash_at(text),
             Self::Entity => {
-                let length = text.bytes().take(12).position(|byte| byte == b';')? + 1;
+                const IN_ENTITY: CharSet = CharSet::ALPHANUMERIC.and("#+");
+                let length = 2 + text[1..].bytes().take(11).position(|it| !IN_ENTITY.has(it))?;
+                (text.as_bytes()[length - 1] == b';').then_some(())?;
                 let decoded = html_escape::decode_html_entities(&text[..length]);
                 let mut characters = decoded.chars();
                 characters.next().filter(|_| characters.next().is_none()).map(|one| (one, length))
@@ -174,6 +193,6 @@ pub(super) fn may_be_base64_text(value: &[u8]) -> bool {
         sextets
     };
     let Some(start) = value.first_chunk::<12>() else { return false };
-    let top_bits = [0xa0, 0x88, 0x82, 0x80].into_iter().cycle();
-    start.iter().zip(top_bits).fold(0, |set, (&byte, bit)| set | SEXTETS[byte as usize] & bit) == 0
+    const TOP_BITS: [u8; 4] = [0xa0, 0x88, 0x82, 0x80];
+    (0..12).fold(0, |set, at| set | SEXTETS[start[at] as usize] & TOP_BITS[at % 4]) == 0
 }

@@ -8,7 +8,9 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::personal;
 use super::runs::{SHORTEST_TOKEN, is_token};
+use super::values::shape_of;
 use crate::{Category, Shape};
 
 const MOST_SECRETS: usize = 16_384;
@@ -26,6 +28,13 @@ pub(super) struct Identity {
     pub shape: Shape,
     /// Of a card number, in ASCII.
     pub last_four: Option<[u8; 4]>,
+}
+
+impl Identity {
+    pub fn new(value: &str, hash: u64, category: Category) -> Self {
+        let last_four = (category == Category::Card).then(|| personal::last_four(value)).flatten();
+        Self { hash, category, shape: shape_of(value, category), last_four }
+    }
 }
 
 #[derive(Default)]
@@ -179,15 +188,17 @@ impl<const LENGTH: usize, const STRIDE: usize> Grams<LENGTH, STRIDE> {
         if self.links.is_empty() {
             return;
         }
-        for (step, gram) in bytes.windows(LENGTH).step_by(STRIDE).enumerate() {
-            let hash = Self::hash(gram);
+        let mut at = 0;
+        while let Some(gram) = bytes.get(at..at + LENGTH) {
+            let (hash, start) = (Self::hash(gram), at);
+            at += STRIDE;
             if !self.may_hold(hash) {
                 continue;
             }
             let mut next = self.slots[(hash >> (64 - SLOT_BITS)) as usize];
             while let Some(link) = self.links.get(next as usize) {
                 if link.hash == hash {
-                    candidate(step * STRIDE, link);
+                    candidate(start, link);
                 }
                 next = link.next;
             }

@@ -6,14 +6,15 @@ use foldhash::HashMap;
 
 use self::Condition::*;
 use self::Meaning::*;
-use self::built_in::{action_of, built_in_meaning, member_of, words};
+use self::built_in::{LowerName, action_of, built_in_meaning, member_of};
 use super::public::{is_label, is_message};
 use super::rules::Rules;
+use super::runs::packed;
 use super::values::{
     has_long_token, is_bare_token, is_composite_key, is_digit_code, is_encoded_words,
     is_password_like, is_personal_number, is_random_word, is_strong_password,
 };
-use super::vocabulary::{FILLER_WORDS, listed};
+use super::vocabulary::{FILLER_WORDS, URL_WORDS};
 use crate::Category;
 use crate::text::is_opaque;
 
@@ -101,13 +102,17 @@ pub(super) struct Name {
     pub is_short: bool,
     /// It adds nothing to the name of its parent, as `new` in `{"password": {"new": …}}`.
     pub is_filler: bool,
+    /// It is short and plain enough to be taken for a name where it stands as a value.
+    pub may_be_name: bool,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Names {
     secret: Vec<String>,
     keep: Vec<String>,
-    cache: HashMap<Box<str>, Name>,
+    /// By `short_key`, which is quicker to hash and to compare than text.
+    short_cache: HashMap<u128, Name>,
+    long_cache: HashMap<Box<str>, Name>,
 }
 
 impl Condition {
@@ -193,51 +198,62 @@ impl Name {
 
 impl Names {
     pub fn new(rules: &Rules) -> Self {
-        let joined = |names: &[String]| names.iter().map(|name| words(name).concat()).collect();
-        Self { secret: joined(&rules.names), keep: joined(&rules.keep), cache: HashMap::default() }
+        let joined =
+            |names: &[String]| names.iter().map(|name| LowerName::of(name).joined).collect();
+        Self { secret: joined(&rules.names), keep: joined(&rules.keep), ..Self::default() }
     }
 
     #[inline]
     pub fn get(&mut self, name: &str) -> Name {
-        match self.cache.get(name) {
-            Some(known) => *known,
-            None => self.remember(name),
-        }
+        self.recall(name).unwrap_or_else(|| self.remember(name))
     }
 
     /// For a value that may itself be a name, as in `"name": "DB_PASSWORD"`.
+    #[inline]
     pub fn get_if_name(&mut self, value: &str) -> Option<Name> {
-        // Most such values are ids and titles, which would only churn the cache.
-        let count = |test: fn(&u8) -> bool| value.bytes().filter(test).take(5).count();
-        let may_be_name = (2..=LONGEST_NAME).contains(&value.len())
-            && count(u8::is_ascii_digit) <= 4
-            && count(u8::is_ascii_whitespace) <= 2;
-        may_be_name.then(|| self.get(value))
+        match self.recall(value) {
+            Some(known) => known.may_be_name.then_some(known),
+            // Most such values are ids and titles, which would only churn the cache.
+            None => may_be_name(value).then(|| self.remember(value)),
+        }
     }
 
-    #[cold]
+    #[inline]
+    fn recall(&self, name: &str) -> Option<Name> {
+        match short_key(name) {
+            Some(key) => self.short_cache.get(&key).copied(),
+            None if name.len() <= LONGEST_NAME => self.long_cache.get(name).copied(),
+            None => None,
+        }
+    }
+
+    #[inline(never)]
     fn remember(&mut self, name: &str) -> Name {
         let classified = self.classify(name);
-        if self.cache.len() == CACHED_NAMES {
-            self.cache.clear();
+        if self.short_cache.len() + self.long_cache.len() == CACHED_NAMES {
+            self.short_cache.clear();
+            self.long_cache.clear();
         }
-        if name.len() <= LONGEST_NAME {
-            self.cache.insert(name.into(), classified);
+        if let Some(key) = short_key(name) {
+            self.short_cache.insert(key, classified);
+        } else if name.len() <= LONGEST_NAME {
+            self.long_cache.insert(name.into(), classified);
         }
         classified
     }
 
     pub fn classify(&self, name: &str) -> Name {
-        let words =
-            words(&name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME))..]);
-        let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        let (joined, last) = (words.concat(), words.last().copied().unwrap_or_default());
+        let lower = LowerName::of(
+            &name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME))..],
+        );
+        let (words, joined) = (lower.words(), &lower.joined);
+        let last = words.last().copied().unwrap_or_default();
         let is_listed = !self.secret.is_empty()
             && (0..words.len()).any(|start| self.secret.contains(&words[start..].concat()));
-        let action = action_of(&words);
-        let is_url = listed("url uri link href webhook", last);
-        let meaning = match built_in_meaning(&words) {
-            _ if self.keep.contains(&joined) => Keep,
+        let action = action_of(&words, joined);
+        let is_url = URL_WORDS.has_lower(last);
+        let meaning = match built_in_meaning(&words, joined) {
+            _ if self.keep.contains(joined) => Keep,
             _ if is_listed => Secret(Category::Secret, Always),
             // RFC 6455, 4.1: the handshake's key only proves that the server read the request.
             _ if joined == "secwebsocketkey" => Identifier,
@@ -254,13 +270,27 @@ impl Names {
         let is_one_word = words.len() == 1;
         Name {
             meaning,
-            member: member_of(&joined, last),
+            member: member_of(joined, last),
             action,
             is_one_word,
-            is_short: joined.len() <= 2 && !listed("v q", &joined),
-            is_filler: is_one_word && FILLER_WORDS.has(last),
+            is_short: joined.len() <= 2 && !matches!(joined.as_str(), "v" | "q"),
+            is_filler: is_one_word && FILLER_WORDS.has_lower(last),
+            may_be_name: may_be_name(name),
         }
     }
+}
+
+/// A name of under sixteen bytes, and its length, as one number.
+#[inline]
+fn short_key(name: &str) -> Option<u128> {
+    (name.len() < 16).then(|| packed(name.as_bytes()) | (name.len() as u128) << 120)
+}
+
+fn may_be_name(value: &str) -> bool {
+    let count = |test: fn(&u8) -> bool| value.bytes().map(|it| u8::from(test(&it))).sum::<u8>();
+    (2..=LONGEST_NAME).contains(&value.len())
+        && count(u8::is_ascii_digit) <= 4
+        && count(u8::is_ascii_whitespace) <= 2
 }
 
 #[cfg(test)]

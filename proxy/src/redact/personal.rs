@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::runs::{equal, long_runs, within};
+use super::runs::{alphanumeric, equal, long_runs, one_of, run_end, run_start, within};
 use super::vocabulary::FILE_EXTENSIONS;
 use crate::Category;
 
@@ -100,15 +100,12 @@ fn is_chinese_id(id: &[u8]) -> bool {
 }
 
 fn email_around(text: &str, at: usize) -> Option<Range<usize>> {
-    let in_local = |byte: &u8| {
-        byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'+' | b'-' | 0x80..)
-    };
-    let in_domain = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-');
+    let in_local = |block| alphanumeric(block) | one_of(block, b"._+-") | within(block, 0x80, 0xff);
+    let in_domain = |block| alphanumeric(block) | one_of(block, b".-");
     let (before, after) = (&text.as_bytes()[..at], &text.as_bytes()[at + 1..]);
-    let local =
-        &text[before.iter().rposition(|byte| !in_local(byte)).map_or(0, |stop| stop + 1)..at];
+    let local = &text[run_start(before, in_local)..at];
     let local = local.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '_');
-    let domain = &after[..after.iter().take_while(|byte| in_domain(byte)).count()];
+    let domain = &after[..run_end(text.as_bytes(), at + 1, in_domain) - (at + 1)];
     let domain = &domain[..=domain.iter().rposition(u8::is_ascii_alphanumeric)?];
     let dot = domain.iter().rposition(|byte| !byte.is_ascii_alphabetic())?;
     let (start, suffix) = (at - local.len(), &text[at + dot + 2..at + 1 + domain.len()]);

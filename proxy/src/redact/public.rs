@@ -1,7 +1,7 @@
 //! Values that stand under a secret's name and are no secret: labels, messages, masks, references.
 
 use super::vocabulary::{BLANK_VALUES, FILTER_MARKS, MESSAGE_WORDS};
-use crate::text::{is_random, is_wording};
+use crate::text::{CharSet, is_random, is_wording};
 
 /// A count, a word or two, a title, a date or a URL: `3`, `basic`, `oauth2`, `Morning keynote`.
 pub(super) fn is_label(value: &str) -> bool {
@@ -32,9 +32,9 @@ fn is_cased_as_word(word: &str) -> bool {
 /// An ISO 8601 date, with or without a time.
 #[inline]
 pub(super) fn is_timestamp(value: &str) -> bool {
-    let in_time = |byte: &u8| matches!(byte, b'0'..=b':' | b'+' | b'-' | b'.' | b'T' | b'Z' | b' ');
+    const IN_TIME: CharSet = CharSet::DIGITS.and(":+-.TZ ");
     matches!(value.as_bytes(), [b'1' | b'2', _, _, _, b'-', b'0' | b'1', _, b'-', b'0'..=b'3', rest @ ..]
-        if rest.len() <= 26 && rest.iter().all(in_time))
+        if rest.len() <= 26 && rest.iter().all(|&byte| IN_TIME.has(byte)))
 }
 
 /// Says that there is no secret here: nothing, `null`, a boolean, `****` or `[FILTERED]`.
@@ -48,6 +48,7 @@ pub(super) fn is_blank(value: &str) -> bool {
 
 /// Most of the value was replaced before it was sent: `************4242`, `sk-…9f2c`.
 pub(super) fn is_masked(value: &str) -> bool {
+    const MOST_SHOWN: u8 = 16;
     let has_mask = || {
         ["***", "•••", "●●●", "…", "...", "XXXX", "xxxx", "XXX-", "xxx-"]
             .iter()
@@ -58,10 +59,13 @@ pub(super) fn is_masked(value: &str) -> bool {
         let word = value.strip_prefix("**").and_then(|rest| rest.strip_suffix("**"));
         word.is_some_and(is_wording)
     };
+    // Counting bytes rules out nearly every secret, at a small part of the cost of the rest.
+    let is_shown = |byte: u8| byte.is_ascii_alphanumeric() && byte | 0x20 != b'x';
     value.len() <= 128
+        && value.bytes().map(|byte| u8::from(is_shown(byte))).sum::<u8>() <= MOST_SHOWN
         && value.contains(['*', '•', '●', '…', '.', 'x', 'X'])
         && (has_mask() || is_starred_word())
-        && shown() <= 16
+        && shown() <= MOST_SHOWN.into()
 }
 
 /// Says where the secret is kept: `${DB_PASSWORD}`, `{{ vault.db }}`, `<your key>`, `/run/secrets/db`.
@@ -149,5 +153,7 @@ pub(super) fn is_ticker(value: &str) -> bool {
 /// The version of a package that has a secret word in its name: `1.7.1`, `^9.0.2`.
 pub(super) fn is_version(value: &str) -> bool {
     let numbers = value.trim_start_matches(['^', '~', '>', '=', 'v']).split('.');
-    numbers.clone().count() == 3 && numbers.into_iter().all(|number| number.parse::<u8>().is_ok())
+    const { CharSet::DIGITS.and("^~>=v.+") }.prefix_length(value) == value.len()
+        && numbers.clone().count() == 3
+        && numbers.into_iter().all(|number| number.parse::<u8>().is_ok())
 }

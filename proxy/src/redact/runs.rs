@@ -15,10 +15,80 @@ pub(super) fn load(bytes: &[u8], at: usize) -> u8x16 {
         (None, Some(last)) => {
             u128::from_le_bytes(*last).unbounded_shr(8 * (16 - rest.len() as u32)).to_le_bytes()
         }
-        (None, None) => {
-            rest.iter().rev().fold(0, |block, &byte| block << 8 | u128::from(byte)).to_le_bytes()
-        }
+        (None, None) => packed(rest).to_le_bytes(),
     })
+}
+
+/// Up to sixteen bytes as a little-endian number. Two reads that overlap take the place of a loop.
+#[inline]
+pub(super) fn packed(bytes: &[u8]) -> u128 {
+    let length = bytes.len();
+    if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        u128::from(u64::from_le_bytes(*first))
+            | u128::from(u64::from_le_bytes(*last)) << (8 * (length - 8))
+    } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        u128::from(
+            u64::from(u32::from_le_bytes(*first))
+                | u64::from(u32::from_le_bytes(*last)) << (8 * (length - 4)),
+        )
+    } else if length > 0 {
+        let placed = |at: usize| u32::from(bytes[at]) << (8 * at);
+        u128::from(placed(0) | placed(length / 2) | placed(length - 1))
+    } else {
+        0
+    }
+}
+
+/// The first byte from `at` on that `class` accepts. The class must not accept zero.
+#[inline]
+pub(super) fn find(bytes: &[u8], mut at: usize, class: impl Fn(u8x16) -> u8x16) -> Option<usize> {
+    while at < bytes.len() {
+        let found = class(load(bytes, at)).to_bitmask();
+        if found != 0 {
+            return Some(at + found.trailing_zeros() as usize);
+        }
+        at += 16;
+    }
+    None
+}
+
+/// The end of the run from `at` on of bytes that `class` accepts, which must not accept zero.
+#[inline]
+pub(super) fn run_end(bytes: &[u8], at: usize, class: impl Fn(u8x16) -> u8x16) -> usize {
+    find(bytes, at, |block| !class(block)).unwrap_or(bytes.len())
+}
+
+/// The start of the run that `bytes` ends with, of bytes that `class` accepts.
+#[inline]
+pub(super) fn run_start(mut bytes: &[u8], class: impl Fn(u8x16) -> u8x16) -> usize {
+    loop {
+        let block = match bytes.last_chunk() {
+            Some(last) => *last,
+            None => packed(bytes).unbounded_shl(8 * (16 - bytes.len() as u32)).to_le_bytes(),
+        };
+        let length = (class(u8x16::from_array(block)).to_bitmask() as u16).leading_ones() as usize;
+        let length = length.min(bytes.len());
+        bytes = &bytes[..bytes.len() - length];
+        if length < 16 {
+            return bytes.len();
+        }
+    }
+}
+
+#[inline]
+pub(super) fn one_of<const COUNT: usize>(block: u8x16, bytes: &[u8; COUNT]) -> u8x16 {
+    bytes.iter().fold(u8x16::splat(0), |any, &byte| any | equal(block, byte))
+}
+
+#[inline]
+pub(super) fn letters(block: u8x16) -> u8x16 {
+    within(block | u8x16::splat(0x20), b'a', b'z')
+}
+
+/// ASCII's white space, and the control characters around it.
+#[inline]
+pub(super) fn blanks(block: u8x16) -> u8x16 {
+    within(block, 1, b' ')
 }
 
 #[inline]
@@ -34,7 +104,7 @@ pub(super) fn within(block: u8x16, low: u8, high: u8) -> u8x16 {
 
 #[inline]
 pub(super) fn alphanumeric(block: u8x16) -> u8x16 {
-    within(block, b'0', b'9') | within(block | u8x16::splat(0x20), b'a', b'z')
+    within(block, b'0', b'9') | letters(block)
 }
 
 /// Calls `found` with each run of `SHORTEST` or more bytes that `class` accepts.
@@ -80,7 +150,7 @@ pub(super) fn long_runs<const SHORTEST: usize>(
 
 /// The bits at which `LENGTH` set bits begin.
 #[inline]
-fn run_starts<const LENGTH: usize>(mut bits: u64) -> u64 {
+pub(super) fn run_starts<const LENGTH: usize>(mut bits: u64) -> u64 {
     let mut covered = 1;
     while covered < LENGTH {
         let step = covered.min(LENGTH - covered);

@@ -11,7 +11,7 @@ use super::hindsight::{Hindsight, Index};
 use super::known::{Identity, Known};
 use super::runs::token_runs;
 use super::scan::{Finding, Layers};
-use super::values::{is_distinctive, shape_of};
+use super::values::is_distinctive;
 use super::{personal, shapes};
 use crate::placeholder::escape_flag;
 use crate::text::is_random;
@@ -93,7 +93,7 @@ impl Secrets {
         if let Some(known) = self.known.recall(hash) {
             return known;
         }
-        let identity = self.tagger.identify(value, category);
+        let identity = Identity::new(value, hash, category);
         if is_distinctive(value, category, false) {
             self.known.insert(value, identity, false);
             if let Some(exchanges) = self.stored.find(value) {
@@ -118,7 +118,8 @@ impl Secrets {
         edits: &mut Edits,
     ) {
         let value = layers.value(root, finding);
-        let unescaped = Escaping::Percent.decode(value).filter(|_| self.recall(value).is_none());
+        let is_escaped = Escaping::Percent.may_be_in(value.as_bytes(), 0) && !self.knows(value);
+        let unescaped = is_escaped.then(|| Escaping::Percent.decode(value)).flatten();
         let known = unescaped.and_then(|decoded| self.recall(&decoded.text));
         let identity = known.unwrap_or_else(|| self.learn(value, category));
         let first = edits.len();
@@ -177,13 +178,16 @@ impl Secrets {
                 if personal::is_checksummed(word.as_bytes()) {
                     has_shape(run.start..run.start + word.len(), Category::Personal);
                 }
-                exchange
-                    .into_iter()
-                    .for_each(|exchange| self.stored.note(&text[run.clone()], exchange));
+                if exchange.is_some() {
+                    self.stored.note(&text[run]);
+                }
             });
             self.known.find_phrases(text, is_known);
             shapes::private_keys(text, &mut has_shape);
             personal::find(text, has_shape);
+        }
+        if let Some(exchange) = exchange {
+            self.stored.commit(exchange);
         }
         for (layer, range, identity) in known {
             if !layers.is_json_structure(layer, layers.text(root, layer), &range) {
@@ -254,7 +258,6 @@ impl Tagger {
     }
 
     pub fn identify(&self, value: &str, category: Category) -> Identity {
-        let last_four = (category == Category::Card).then(|| personal::last_four(value)).flatten();
-        Identity { hash: self.hash(value), category, shape: shape_of(value, category), last_four }
+        Identity::new(value, self.hash(value), category)
     }
 }

@@ -14,10 +14,41 @@ use crate::text::is_random;
 
 struct Matcher {
     prefixes: AhoCorasick,
+    openings: Openings,
     /// For each prefix, its index in `rows`.
     row_of: Vec<usize>,
     /// Each pattern is compiled when first needed, so that short commands start at once.
     rows: Vec<(Row, OnceLock<Regex>)>,
+}
+
+/// The first three bytes of each prefix: for each pair of bytes, a bit for each byte that may be
+/// next. Searching for these takes a small part of the automaton's time, and few runs have one.
+struct Openings(Box<[u32; 1 << 14]>);
+
+impl Openings {
+    fn of(prefixes: &[&str]) -> Self {
+        let mut next = Box::new([0; 1 << 14]);
+        for prefix in prefixes {
+            match *prefix.as_bytes() {
+                [a, b, c, ..] => next[Self::pair(a, b)] |= 1 << (c % 32),
+                [a, b] => next[Self::pair(a, b)] = u32::MAX,
+                [a] => (0..128).for_each(|b| next[Self::pair(a, b)] = u32::MAX),
+                [] => {}
+            }
+        }
+        Self(next)
+    }
+
+    #[inline]
+    fn may_be_in(&self, bytes: &[u8]) -> bool {
+        let opens = |&[a, b, c]: &[u8; 3]| self.0[Self::pair(a, b)] >> (c % 32);
+        bytes.array_windows().fold(0, |any, three| any | opens(three)) & 1 == 1
+    }
+
+    #[inline]
+    fn pair(a: u8, b: u8) -> usize {
+        usize::from(a % 128) << 7 | usize::from(b % 128)
+    }
 }
 
 static MATCHER: LazyLock<Matcher> = LazyLock::new(|| {
@@ -27,6 +58,7 @@ static MATCHER: LazyLock<Matcher> = LazyLock::new(|| {
         .flat_map(|(at, row)| row.0.split('|').map(move |prefix| (prefix, at)))
         .unzip();
     Matcher {
+        openings: Openings::of(&prefixes),
         prefixes: AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
             .kind(Some(AhoCorasickKind::DFA))
@@ -39,6 +71,7 @@ static MATCHER: LazyLock<Matcher> = LazyLock::new(|| {
 });
 
 /// Tokens and keys whose prefix is in `run`, one of the text's `token_runs`, or just before it.
+#[inline]
 pub(super) fn prefixed(
     text: &str,
     run: Range<usize>,
@@ -66,6 +99,9 @@ fn find_rows(text: &str, run: Range<usize>, mut found: impl FnMut(Range<usize>, 
     }
     let after_prefix = matches!(bytes[..run.start], [.., b' ' | b':' | b'}' | b'(' | b'*' | b'~']);
     let mut at = run.start.saturating_sub(if after_prefix { "Bearer ".len() } else { 0 });
+    if !MATCHER.openings.may_be_in(&bytes[at..run.end]) {
+        return;
+    }
     let mut failures = 0;
     while let Some(prefix) =
         MATCHER.prefixes.find(Input::new(bytes).range(at.min(run.end)..run.end))

@@ -1,16 +1,19 @@
 //! What a value looks like, whatever its name.
 
+use std::ops::RangeInclusive;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::escape::base64_text;
 use super::public::{is_label, is_timestamp};
 use super::vocabulary::{COMMON_PASSWORDS, MESSAGE_WORDS};
-use crate::text::{is_location, is_opaque, is_random, is_unusual, is_uuid, is_wording};
+use crate::text::{CharSet, Spelling, is_opaque, is_random, is_unusual, is_uuid, is_wording};
 use crate::{Category, Shape};
 
 /// The symbols that password rules ask for, and that ids seldom have.
-const PASSWORD_SYMBOLS: [char; 9] = ['!', '@', '#', '$', '%', '^', '&', '*', '?'];
+const PASSWORD_SYMBOLS: CharSet = CharSet::of("!@#$%^&*?");
+const PASSWORD_LENGTHS: RangeInclusive<usize> = 8..=64;
 
 /// Base64 of a path of plain words. Protobuf's JSON mapping writes every byte string as base64.
 pub(super) fn is_encoded_words(value: &str) -> bool {
@@ -24,37 +27,44 @@ pub(super) fn is_encoded_words(value: &str) -> bool {
 /// Could be a password or a token, given some other reason to expect one: `Summer2031`,
 /// `x7!kq-2m`, `purple-monkey-dishwasher`. Words, numbers, versions, addresses and paths are not.
 pub(super) fn is_password_like(value: &str) -> bool {
-    if value.len() < 6 || !value.contains(char::is_alphabetic) || is_timestamp(value) {
+    if value.len() < 6 {
         return false;
     }
-    if value.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
-        && value.as_bytes()[0].is_ascii_alphabetic()
+    let spelling = Spelling::of(value);
+    if !spelling.has_letter() || is_timestamp(value) {
+        return false;
+    }
+    if spelling.has_only(CharSet::LETTERS)
+        && (spelling.has_only(CharSet::LOWERCASE)
+            || value.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()))
     {
         return value.len() >= 32 || (value.len() >= 8 && is_random(value));
     }
-    if is_opaque(value) || is_strong_password(value) {
+    if spelling.is_opaque() || has_password_mix(spelling) {
         return true;
     }
-    let has = |test: fn(char) -> bool| value.contains(test);
-    let has_symbol = value.trim_end_matches(['!', '?']).contains(PASSWORD_SYMBOLS);
-    if has(char::is_whitespace) {
+    let has_symbol = spelling.has_any(PASSWORD_SYMBOLS)
+        && value.trim_end_matches(['!', '?']).bytes().any(|byte| PASSWORD_SYMBOLS.has(byte));
+    if spelling.has_whitespace() {
         return has_symbol
             && value.len() <= 64
             && value.split(' ').count() == 2
             && value.split(' ').all(is_random);
     }
-    let is_address = value.split_once('@').is_some_and(|(_, host)| host.contains('.'));
-    let is_path = value.starts_with(['/', '.']) || (value.contains(['/', ':']) && !has_symbol);
-    if value.len() > 256 || is_address || is_path || (is_location(value) && !has_symbol) {
+    let is_address =
+        spelling.has(b'@') && value.bytes().rev().skip_while(|&it| it != b'.').any(|it| it == b'@');
+    let is_path = value.starts_with(['/', '.'])
+        || (spelling.has_any(const { CharSet::of("/:") }) && !has_symbol);
+    if value.len() > 256 || is_address || is_path || (!has_symbol && spelling.is_location()) {
         return false;
     }
-    let is_constant = !has(char::is_lowercase) && value.contains('_');
-    let is_one_word = !value.contains(['-', '_', '.']);
-    let is_mixed = has(char::is_numeric)
-        && has(char::is_lowercase)
-        && (is_one_word || has(char::is_uppercase));
-    (value.len() >= 8 && (has_symbol || is_mixed || (is_random(value) && !is_constant)))
-        || is_passphrase(value)
+    let is_constant = !spelling.has_lowercase() && spelling.has(b'_');
+    let is_one_word = !spelling.has_any(const { CharSet::of("-_.") });
+    let is_mixed = spelling.has_numeral()
+        && spelling.has_lowercase()
+        && (is_one_word || spelling.has_uppercase());
+    (value.len() >= 8 && (has_symbol || is_mixed || (!is_constant && is_random(value))))
+        || (spelling.has(b'-') && is_passphrase(value))
 }
 
 /// Three or more words joined by dashes, as password managers make them.
@@ -66,26 +76,30 @@ pub(super) fn is_passphrase(value: &str) -> bool {
 }
 
 /// Letters, digits and symbols mixed as only passwords mix them, so that no other reason is needed.
+#[inline]
 pub fn is_strong_password(value: &str) -> bool {
-    if !(8..=64).contains(&value.len()) {
-        return false;
-    }
-    // Nearly every value has no symbol, or a space or a slash before its first.
-    let stop = value.bytes().position(
-        |byte| !matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'_' | b'+' | b'~'),
-    );
-    let Some(stop) = stop.filter(|&at| value[at..].starts_with(PASSWORD_SYMBOLS)) else {
+    PASSWORD_LENGTHS.contains(&value.len()) && has_password_mix(Spelling::of(value))
+}
+
+#[inline]
+fn has_password_mix(spelling: Spelling) -> bool {
+    const ALLOWED: CharSet = CharSet::ALPHANUMERIC.union(PASSWORD_SYMBOLS).and("-_+~`");
+    spelling.has_any(PASSWORD_SYMBOLS)
+        && spelling.has_only(ALLOWED)
+        && PASSWORD_LENGTHS.contains(&spelling.text.len())
+        && has_symbols_as_password(spelling.text)
+}
+
+/// Whether the symbols in a word stand as in a password, and not as in some notation.
+fn has_symbols_as_password(value: &str) -> bool {
+    let stop = const { CharSet::ALPHANUMERIC.and("-_+~") }.prefix_length(value);
+    let Some(&symbol) = value.as_bytes().get(stop).filter(|&&it| PASSWORD_SYMBOLS.has(it)) else {
         return false;
     };
     let (before, after) = (&value[..stop], &value[stop + 1..]);
     let count = |test: fn(&u8) -> bool| value.bytes().filter(test).count();
-    let is_syntax = |c: char| !c.is_ascii_graphic() || "/.=:;,\"'<>()[]{}|\\".contains(c);
-    let has_second_symbol =
-        after.contains(|c: char| PASSWORD_SYMBOLS.contains(&c) && !value[stop..].starts_with(c));
-    if (count(u8::is_ascii_digit) == 0 && !has_second_symbol)
-        || count(u8::is_ascii_lowercase) < 3
-        || value.contains(is_syntax)
-    {
+    let has_second_symbol = after.bytes().any(|it| PASSWORD_SYMBOLS.has(it) && it != symbol);
+    if (!has_second_symbol && count(u8::is_ascii_digit) == 0) || count(u8::is_ascii_lowercase) < 3 {
         return false;
     }
     // `Sheet1!A2`, `project!12`, `issue#7` and `Object@1b6d3586` refer to a part of something.
@@ -98,7 +112,7 @@ pub fn is_strong_password(value: &str) -> bool {
         .as_bytes()
         .first_chunk::<2>()
         .is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit));
-    match value.as_bytes()[before.len()] {
+    match symbol {
         _ if before.is_empty() => false,
         b'!' if !is_part => true,
         b'%' if is_escape => false,
@@ -121,11 +135,12 @@ pub(super) fn is_digit_code(value: &str) -> bool {
 
 /// Mostly digits, in the groups that identity, account and telephone numbers are written in.
 pub(super) fn is_personal_number(value: &str) -> bool {
-    let is_fraction = value.contains('.') && value.parse::<f64>().is_ok();
+    const IN_NUMBER: CharSet = CharSet::ALPHANUMERIC.and(" -./()+");
+    let is_fraction = || value.contains('.') && value.parse::<f64>().is_ok();
     (6..=34).contains(&value.len())
-        && value.bytes().filter(u8::is_ascii_digit).count() >= 5
-        && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" -./()+".contains(&byte))
-        && !is_fraction
+        && value.bytes().map(|byte| u8::from(byte.is_ascii_digit())).sum::<u8>() >= 5
+        && Spelling::of(value).has_only(IN_NUMBER)
+        && !is_fraction()
         && !is_timestamp(value)
 }
 
@@ -133,11 +148,13 @@ pub(super) fn is_personal_number(value: &str) -> bool {
 /// (`cus_…`, `i-…`) are known to be ids.
 pub(super) fn is_bare_token(value: &str) -> bool {
     let longest = || value.split(['-', '_', '.', ':', '/']).map(str::len).max().unwrap_or(0);
-    let has_both_cases =
-        || value.contains(char::is_lowercase) && value.contains(char::is_uppercase);
+    if value.len() < 16 {
+        return false;
+    }
+    let spelling = Spelling::of(value);
+    let has_both_cases = || spelling.has_lowercase() && spelling.has_uppercase();
     let is_base64 = || has_both_cases() && (longest() >= 12 || value.contains(['+', '=']));
-    value.len() >= 16
-        && is_opaque(value)
+    spelling.is_opaque()
         && !is_formatted_id(value)
         && !is_public_key(value)
         && is_random(value)
@@ -154,7 +171,7 @@ pub(super) fn has_long_token(value: &str) -> bool {
         .unwrap_or(value);
     value.len() >= 32
         && !value.contains([' ', '\n'])
-        && !is_location(value)
+        && !Spelling::of(value).is_location()
         && value
             .split([':', '@', ',', '|', '^'])
             .any(|field| field.len() >= 24 && is_bare_token(field))
@@ -162,9 +179,12 @@ pub(super) fn has_long_token(value: &str) -> bool {
 
 /// Letters of both cases and digits, drawn at random as keys are. Hashes are hex or padded base64.
 pub(super) fn is_key_like(value: &str) -> bool {
+    let is_spelled_as_key = |spelling: Spelling| {
+        spelling.has_any(CharSet::UPPERCASE)
+            && spelling.has_only(const { CharSet::ALPHANUMERIC.and("-_") })
+    };
     value.len() <= 200
-        && value.bytes().any(|byte| byte.is_ascii_uppercase())
-        && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+        && is_spelled_as_key(Spelling::of(value))
         && value.split(['-', '_']).any(is_jumble)
         && is_bare_token(value)
         && base64_text(value).is_none()
@@ -197,7 +217,7 @@ pub(super) fn is_jumble(word: &str) -> bool {
 }
 
 pub(super) fn is_hex(value: &str) -> bool {
-    value.bytes().all(|byte| byte.is_ascii_hexdigit())
+    CharSet::HEX.prefix_length(value) == value.len()
 }
 
 /// Base64 of a DER public key starts with the identifier of its algorithm: RSA, EC or Ed25519.
@@ -247,7 +267,10 @@ fn is_message_id(value: &str) -> bool {
 /// Too long for a label, and not a sentence, a list of words, a path or a URL.
 pub(super) fn is_long_token(value: &str) -> bool {
     let is_list = || value.contains(',') && is_wording(value);
-    value.len() >= 20 && !value.contains([' ', '/']) && !is_location(value) && !is_list()
+    value.len() >= 20
+        && !value.contains([' ', '/'])
+        && !Spelling::of(value).is_location()
+        && !is_list()
 }
 
 /// Whether the secret is unusual enough to search for, so that a match is not a coincidence.
@@ -272,24 +295,28 @@ pub(super) fn is_distinctive(value: &str, category: Category, from_env: bool) ->
 
 pub(super) fn shape_of(value: &str, category: Category) -> Shape {
     let length = u16::try_from(value.len()).unwrap_or(u16::MAX);
-    let all = |test: fn(&u8) -> bool| value.as_bytes().iter().all(test);
+    if category == Category::Email {
+        return Shape::Email;
+    }
+    let spelling = Spelling::of(value);
     match category {
-        Category::Email => Shape::Email,
-        _ if all(u8::is_ascii_digit) && (category != Category::Password || length <= 6) => {
+        _ if spelling.has_only(CharSet::DIGITS)
+            && (category != Category::Password || length <= 6) =>
+        {
             Shape::Digits(length)
         }
         Category::Password => Shape::Text,
         Category::Personal
             if value.bytes().filter(u8::is_ascii_digit).count() >= 10
-                && all(|byte| byte.is_ascii_digit() || b"+ ()-.".contains(byte)) =>
+                && spelling.has_only(const { CharSet::DIGITS.and("+ ()-.") }) =>
         {
             Shape::Phone
         }
         _ if is_uuid(value) => Shape::Uuid,
         _ if value.starts_with("eyJ") && value.contains('.') => Shape::Jwt,
         _ if value.starts_with("-----BEGIN") => Shape::PrivateKey,
-        _ if length >= 8 && all(u8::is_ascii_hexdigit) => Shape::Hex(length),
-        _ if is_opaque(value) => Shape::Opaque(length),
+        _ if length >= 8 && spelling.has_only(CharSet::HEX) => Shape::Hex(length),
+        _ if spelling.is_opaque() => Shape::Opaque(length),
         _ => Shape::Text,
     }
 }

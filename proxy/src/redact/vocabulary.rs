@@ -8,22 +8,66 @@ use super::names::Condition::{self, *};
 use crate::Category::{self, *};
 
 /// Lower-case words with spaces between them.
-pub(super) struct Words(&'static str, OnceLock<HashSet<&'static str>>);
+pub(super) struct Words {
+    list: &'static str,
+    /// A bit for the `signature` of each word. Most other words are turned away by this alone.
+    filter: [u64; FILTER_BITS / 64],
+    set: OnceLock<HashSet<&'static str>>,
+}
+
+const FILTER_BITS: usize = 1024;
 
 const fn words(list: &'static str) -> Words {
-    Words(list, OnceLock::new())
+    let (mut filter, mut rest, mut length) = ([0; FILTER_BITS / 64], list.as_bytes(), 0);
+    while length <= rest.len() {
+        if length < rest.len() && rest[length] != b' ' {
+            length += 1;
+            continue;
+        }
+        let (word, others) = rest.split_at(length);
+        filter[signature(word) / 64] |= 1 << (signature(word) % 64);
+        let [_, others @ ..] = others else { break };
+        (rest, length) = (others, 0);
+    }
+    Words { list, filter, set: OnceLock::new() }
+}
+
+/// The same in any ASCII letter case.
+#[inline]
+const fn signature(word: &[u8]) -> usize {
+    let ([first, ..], [.., last]) = (word, word) else { return 0 };
+    let bytes = [*first, word[word.len() / 2], *last, word.len() as u8];
+    let hash = (u32::from_le_bytes(bytes) | 0x0020_2020).wrapping_mul(0x9e37_79b9);
+    (hash >> (32 - FILTER_BITS.ilog2())) as usize
 }
 
 impl Words {
     /// Ignores letter case.
+    #[inline]
     pub fn has(&self, word: &str) -> bool {
-        let set = self.1.get_or_init(|| self.0.split(' ').collect());
-        set.contains(word)
-            || (word.contains(char::is_uppercase) && set.contains(&*word.to_lowercase()))
+        (self.may_have(word) || !word.is_ascii())
+            && (self.set_has(word)
+                || (word.contains(char::is_uppercase) && self.set_has(&word.to_lowercase())))
+    }
+
+    /// For a word that is in lower case already.
+    #[inline]
+    pub fn has_lower(&self, word: &str) -> bool {
+        self.may_have(word) && self.set_has(word)
+    }
+
+    #[inline]
+    fn may_have(&self, word: &str) -> bool {
+        let bit = signature(word.as_bytes());
+        self.filter[bit / 64] >> (bit % 64) & 1 == 1
+    }
+
+    fn set_has(&self, word: &str) -> bool {
+        self.set.get_or_init(|| self.iter().collect()).contains(word)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &'static str> {
-        self.0.split(' ')
+        self.list.split(' ')
     }
 }
 
@@ -249,6 +293,9 @@ pub(super) static DESCRIPTIVE_WORDS: Words = words(
     settings device host hostname namespace arn agent preview challenge captcha",
 );
 
+/// Last words of a name whose value is a URL.
+pub(super) static URL_WORDS: Words = words("url uri link href webhook");
+
 /// Last words of ids and digests: REST usage, HTTP validators (RFC 9110), tracing (W3C), version
 /// control, and the public members of keys (RFC 7517).
 pub(super) static IDENTIFIER_WORDS: Words = words(
@@ -326,6 +373,11 @@ pub(super) static METHOD_MEMBERS: Words = words(
 
 /// What every call of JSON-RPC 2.0 and of XML-RPC has.
 pub(super) static RPC_MARKERS: Words = words("jsonrpc methodcall");
+
+/// HTML's elements that hold a script or styles, that hold a field's value, and that XML seldom has.
+pub(super) static CODE_ELEMENTS: Words = words("script style");
+pub(super) static FIELD_ELEMENTS: Words = words("input meta textarea param");
+pub(super) static PAGE_ELEMENTS: Words = words("p div span table dl ul br code pre");
 
 /// Parameters that name the calling application, and that many services take as its key.
 pub(super) static CALLER_IDS: Words = words("api_id apiid app_id appid");

@@ -13,12 +13,13 @@ mod key;
 mod opaque;
 mod random;
 mod segment;
+mod spelling;
 mod words;
 
 pub use charset::own_charset;
 pub use key::KeyKind;
-pub(crate) use opaque::is_location;
 pub use opaque::{is_opaque, is_uuid};
 pub use random::{is_long_number, is_random, is_unusual, is_wording, random_runs};
 pub use segment::{is_generated_word, is_identifier};
+pub(crate) use spelling::{CharSet, Spelling};
 pub use words::words;

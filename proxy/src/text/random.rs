@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::CharSet;
+
 /// For each of `a` to `z`, the letters that commonly follow it in English and in code.
 #[rustfmt::skip]
 const FOLLOWERS: [&str; 26] = [
@@ -27,9 +29,32 @@ const FOLLOWER_BITS: [u32; 26] = {
     bits
 };
 
+/// For each pair of ASCII characters, the most that it can add to a count of oddities. A digit
+/// and two capitals get `ENOUGH_ODDITIES`, since what they add depends on their neighbours.
+static MOST_ODDITIES: [[u8; 128]; 128] = {
+    let (mut most, mut pair) = ([[0; 128]; 128], 0);
+    while pair < 128 * 128 {
+        let (a, b) = ((pair / 128) as u8, (pair % 128) as u8);
+        most[pair / 128][pair % 128] = match (a, b) {
+            (b'0'..=b'9', _) | (_, b'0'..=b'9') | (b'A'..=b'Z', b'A'..=b'Z') => ENOUGH_ODDITIES,
+            (b'a'..=b'z', b'A'..=b'Z') => 1,
+            (b'A'..=b'Z' | b'a'..=b'z', b'a'..=b'z') => {
+                !may_follow(a.to_ascii_lowercase(), b) as u8
+            }
+            _ => 0,
+        };
+        pair += 1;
+    }
+    most
+};
+
+/// With fewer than this, only hex and digits make a run random.
+const ENOUGH_ODDITIES: u8 = 2;
+const SHORTEST_HEX: usize = 8;
+
 /// Whether any part of `text` looks random.
 pub fn is_random(text: &str) -> bool {
-    random_runs(text).next().is_some()
+    may_be_random(text) && random_runs(text).next().is_some()
 }
 
 /// Letters and light punctuation that a person could have typed.
@@ -55,17 +80,27 @@ pub fn is_long_number(digits: &str) -> bool {
 /// The random stretches of `text`. Each takes in the punctuation that ids and base64 hold, since
 /// the short pieces beside a random one are random too.
 pub fn random_runs(text: &str) -> impl Iterator<Item = Range<usize>> {
+    const JOINS: CharSet = CharSet::ALPHANUMERIC.and("-_+=.$~");
     let slash_joins = text.contains('/') && !is_path(text);
-    let joins = move |c: char| {
-        c.is_ascii_alphanumeric() || "-_+=.$~".contains(c) || (c == '/' && slash_joins)
-    };
-    text.split(move |c| !joins(c))
-        .map(|run| run.trim_end_matches('.'))
-        .filter(|run| run.len() >= 5 && is_random_run(run))
-        .map(move |run| {
-            let start = run.as_ptr().addr() - text.as_ptr().addr();
-            start..start + run.len()
-        })
+    let joins = if slash_joins { const { JOINS.and("/") } } else { JOINS };
+    let runs = text.as_bytes().split(move |&byte| !joins.has(byte));
+    runs.filter(|run| run.len() >= 5).filter_map(move |run| {
+        let start = run.as_ptr().addr() - text.as_ptr().addr();
+        let run = text[start..start + run.len()].trim_end_matches('.');
+        (run.len() >= 5 && is_random_run(run)).then_some(start..start + run.len())
+    })
+}
+
+/// A quick test that nearly all words and names fail, and no random text does.
+fn may_be_random(text: &str) -> bool {
+    let (mut oddities, mut hex, mut longest_hex, mut before) = (0, 0, 0, 0);
+    for byte in text.bytes() {
+        let here = usize::from(byte.min(127));
+        oddities += usize::from(MOST_ODDITIES[std::mem::replace(&mut before, here)][here]);
+        hex = (hex + 1) * usize::from(matches!(byte | 0x20, b'a'..=b'f'));
+        longest_hex = longest_hex.max(hex);
+    }
+    oddities >= ENOUGH_ODDITIES.into() || longest_hex >= SHORTEST_HEX
 }
 
 fn is_path(text: &str) -> bool {
@@ -75,31 +110,28 @@ fn is_path(text: &str) -> bool {
 }
 
 fn is_random_run(run: &str) -> bool {
-    // Nearly every run is a plain word, which the tests below would pass at far greater cost.
-    let letters = run.as_bytes();
-    if letters.iter().all(u8::is_ascii_lowercase)
-        && !letters.iter().all(u8::is_ascii_hexdigit)
-        && letters.windows(2).filter(|pair| !may_follow(pair[0], pair[1])).count() < 2
-    {
-        return false;
-    }
     let (mut oddities, mut length) = (0, 0);
-    for token in run.split(|c: char| !c.is_ascii_alphanumeric()).map(str::as_bytes) {
+    for token in run.as_bytes().split(|&byte| !CharSet::ALPHANUMERIC.has(byte)) {
         let digits = token.iter().filter(|byte| byte.is_ascii_digit()).count();
         let is_hex = digits < token.len() && token.iter().all(u8::is_ascii_hexdigit);
-        if is_hex && (token.len() >= 8 || (token.len() >= 6 && digits > 0)) {
+        if is_hex && (token.len() >= SHORTEST_HEX || (token.len() >= 6 && digits > 0)) {
             return true;
         }
-        let capitals = token.iter().filter(|byte| byte.is_ascii_uppercase()).count();
-        let is_mixed = capitals * 4 >= token.len() && capitals + digits < token.len();
-        let odd = count_oddities(token).saturating_sub(usize::from(is_pronounceable(token)));
+        let odd = match count_oddities(token) {
+            0 => 0,
+            odd => odd - usize::from(is_pronounceable(token)),
+        };
+        let is_mixed = || {
+            let capitals = token.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+            capitals * 4 >= token.len() && capitals + digits < token.len()
+        };
         let is_random_token = match token.len() {
             size if digits == size => str::from_utf8(token).is_ok_and(is_long_number),
             _ if is_hex => false,
             size => {
                 (size >= 16 && digits > 0 && odd >= 3)
                     || digits >= 5
-                    || (size >= 5 && odd >= 2 && odd * if is_mixed { 6 } else { 4 } >= size)
+                    || (size >= 5 && odd >= 2 && odd * if is_mixed() { 6 } else { 4 } >= size)
             }
         };
         if is_random_token {
@@ -112,8 +144,9 @@ fn is_random_run(run: &str) -> bool {
 
 /// Cased like a word, and as rich in vowels.
 fn is_pronounceable(token: &[u8]) -> bool {
-    let vowels = token.iter().filter(|byte| b"aeiouAEIOU".contains(byte)).count();
-    token.iter().skip(1).all(u8::is_ascii_lowercase) && vowels * 3 >= token.len()
+    const VOWELS: CharSet = CharSet::of("aeiouAEIOU");
+    token.iter().skip(1).all(u8::is_ascii_lowercase)
+        && token.iter().filter(|&&byte| VOWELS.has(byte)).count() * 3 >= token.len()
 }
 
 /// Counts the adjacent pairs of characters that are rare in English and in identifiers.
@@ -121,6 +154,9 @@ fn count_oddities(token: &[u8]) -> usize {
     let is_lower = |at: usize| token.get(at).is_some_and(u8::is_ascii_lowercase);
     let is_odd = |&at: &usize| {
         let (a, b) = (token[at - 1], token[at]);
+        if a.is_ascii_lowercase() && b.is_ascii_lowercase() {
+            return !may_follow(a, b);
+        }
         match (a.is_ascii_digit(), b.is_ascii_digit()) {
             (true, true) => false,
             (true, false) => true,
@@ -145,6 +181,6 @@ fn count_oddities(token: &[u8]) -> usize {
     (1..token.len()).filter(is_odd).count()
 }
 
-fn may_follow(letter: u8, next: u8) -> bool {
-    FOLLOWER_BITS[usize::from(letter - b'a')] >> (next - b'a') & 1 == 1
+const fn may_follow(letter: u8, next: u8) -> bool {
+    FOLLOWER_BITS[(letter - b'a') as usize] >> (next - b'a') & 1 == 1
 }

@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
-use std::ops::RangeInclusive;
+use std::hint::black_box;
+use std::ops::{BitOr, RangeInclusive};
 
 use foldhash::fast::RandomState;
 
-use crate::redact::runs::{SHORTEST_TOKEN, alphanumeric, equal, long_runs};
+use crate::redact::runs::{SHORTEST_TOKEN, alphanumeric, equal, load, long_runs, within};
 
 // 4 MiB: the last quarter of a million opaque values.
 const BUCKETS: usize = 1 << 16;
@@ -17,15 +18,23 @@ const SPAN_GAP: u32 = 32;
 const KEPT_SPANS: usize = 1 << 17;
 /// Bounds the cost of one look-up.
 const SPANS_FOLLOWED: usize = 256;
+const FETCHED_TOGETHER: usize = 64;
 
 #[derive(Default)]
 pub struct Index {
-    buckets: Vec<[Entry; WAYS]>,
+    buckets: Vec<Bucket>,
+    /// The hashes of words that have been noted and are not yet in their buckets.
+    pending: Vec<(usize, u32)>,
     /// The spans before each value's latest, oldest first. They are numbered from 1.
     closed_spans: VecDeque<Span>,
     last_span_number: u32,
     hasher: RandomState,
 }
+
+/// One cache line.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Bucket([Entry; WAYS]);
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
@@ -43,32 +52,47 @@ struct Span {
 }
 
 impl Index {
-    /// `run` is one of a text's `token_runs`.
+    /// `run` is one of a text's `token_runs`. It can be found after the next [`Self::commit`].
     #[inline]
-    pub fn note(&mut self, run: &str, exchange: u32) {
-        if self.buckets.is_empty() {
-            self.buckets = vec![Default::default(); BUCKETS];
+    pub fn note(&mut self, run: &str) {
+        words(run, |word| self.pending.push(self.hash(word)));
+    }
+
+    /// Records that the runs noted since the last call were in `exchange`.
+    pub fn commit(&mut self, exchange: u32) {
+        if self.buckets.is_empty() && !self.pending.is_empty() {
+            self.buckets = vec![Bucket::default(); BUCKETS];
         }
-        words(run, |word| {
-            let (bucket, fingerprint) = self.hash(word);
-            let bucket = &mut self.buckets[bucket];
-            let span = Span { first: exchange, last: exchange, previous: 0 };
-            if let Some(entry) = bucket.iter_mut().find(|entry| entry.fingerprint == fingerprint) {
-                if exchange - entry.latest.last > SPAN_GAP && self.last_span_number < u32::MAX {
-                    if self.closed_spans.len() == KEPT_SPANS {
-                        self.closed_spans.pop_front();
-                    }
-                    self.closed_spans.push_back(entry.latest);
-                    self.last_span_number += 1;
-                    entry.latest = Span { previous: self.last_span_number, ..span };
+        let mut pending = std::mem::take(&mut self.pending);
+        for group in pending.chunks(FETCHED_TOGETHER) {
+            // The buckets are seldom in the cache. Read together, they wait for memory only once.
+            let first_of = |&(bucket, _): &(usize, u32)| self.buckets[bucket].0[0].fingerprint;
+            black_box(group.iter().map(first_of).fold(0, BitOr::bitor));
+            group.iter().for_each(|&hash| self.add_sighting(hash, exchange));
+        }
+        pending.clear();
+        self.pending = pending;
+    }
+
+    #[inline]
+    fn add_sighting(&mut self, (bucket, fingerprint): (usize, u32), exchange: u32) {
+        let Bucket(bucket) = &mut self.buckets[bucket];
+        let span = Span { first: exchange, last: exchange, previous: 0 };
+        if let Some(entry) = bucket.iter_mut().find(|entry| entry.fingerprint == fingerprint) {
+            if exchange - entry.latest.last > SPAN_GAP && self.last_span_number < u32::MAX {
+                if self.closed_spans.len() == KEPT_SPANS {
+                    self.closed_spans.pop_front();
                 }
-                entry.latest.last = exchange;
-            } else if let Some(oldest) =
-                bucket.iter_mut().min_by_key(|entry| (entry.fingerprint != 0, entry.latest.last))
-            {
-                *oldest = Entry { fingerprint, latest: span };
+                self.closed_spans.push_back(entry.latest);
+                self.last_span_number += 1;
+                entry.latest = Span { previous: self.last_span_number, ..span };
             }
-        });
+            entry.latest.last = exchange;
+        } else if let Some(oldest) =
+            bucket.iter_mut().min_by_key(|entry| (entry.fingerprint != 0, entry.latest.last))
+        {
+            *oldest = Entry { fingerprint, latest: span };
+        }
     }
 
     /// The exchanges that may hold `value`, judged by its longest word, in ascending order.
@@ -78,7 +102,8 @@ impl Index {
             longest = longest.filter(|other| other.len() > word.len()).or(Some(word))
         });
         let (bucket, fingerprint) = self.hash(longest?);
-        let entry = self.buckets.get(bucket)?.iter().find(|own| own.fingerprint == fingerprint)?;
+        let entry =
+            self.buckets.get(bucket)?.0.iter().find(|own| own.fingerprint == fingerprint)?;
         let (mut span, mut found) = (entry.latest, Vec::new());
         while span.previous != 0 {
             let age = (self.last_span_number - span.previous) as usize;
@@ -110,16 +135,20 @@ impl Index {
 fn words<'a>(text: &'a str, mut found: impl FnMut(&'a [u8])) {
     const LONG: usize = 16;
     let in_word = |block| alphanumeric(block) | equal(block, b'-') | equal(block, b'_');
+    let bytes = text.as_bytes();
+    if bytes.len() < LONG && within(load(bytes, 0), b'0', b'9').to_bitmask() == 0 {
+        return;
+    }
     let mut has_word = false;
-    long_runs::<SHORTEST_TOKEN>(text.as_bytes(), in_word, |run| {
-        let word = &text.as_bytes()[run];
+    long_runs::<SHORTEST_TOKEN>(bytes, in_word, |run| {
+        let word = &bytes[run];
         if word.len() >= LONG || word.iter().any(u8::is_ascii_digit) {
             has_word = true;
             found(word);
         }
     });
     if !has_word && text.len() >= LONG {
-        found(text.as_bytes());
+        found(bytes);
     }
 }
 
@@ -131,7 +160,10 @@ mod tests {
 
     fn seen_in(exchanges: impl IntoIterator<Item = u32>) -> Vec<RangeInclusive<u32>> {
         let mut index = Index::default();
-        exchanges.into_iter().for_each(|exchange| index.note(VALUE, exchange));
+        for exchange in exchanges {
+            index.note(VALUE);
+            index.commit(exchange);
+        }
         index.find(VALUE).unwrap()
     }
 

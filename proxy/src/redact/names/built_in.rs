@@ -1,14 +1,21 @@
 //! What the built-in vocabulary makes of a name's words.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
+use smallvec::SmallVec;
 
 use super::Condition::{self, *};
 use super::Meaning::{self, *};
 use super::{Action, Member};
 use crate::Category;
 use crate::redact::vocabulary::*;
+
+/// A name of up to this many words is read without asking for memory for them.
+const USUAL_WORDS: usize = 8;
+
+type WordList<'a> = SmallVec<[&'a str; USUAL_WORDS]>;
 
 pub(super) fn member_of(joined: &str, last: &str) -> Member {
     let members = [
@@ -26,15 +33,21 @@ pub(super) fn member_of(joined: &str, last: &str) -> Member {
         (&USER_WORDS, last, Member::User),
     ];
     let other = if joined == "kty" { Member::KeyType } else { Member::Ordinary };
-    members.into_iter().find(|(list, word, _)| list.has(word)).map_or(other, |(.., member)| member)
+    members
+        .into_iter()
+        .find(|(list, word, _)| list.has_lower(word))
+        .map_or(other, |(.., member)| member)
 }
 
-pub(super) fn action_of(words: &[&str]) -> Action {
+pub(super) fn action_of(words: &[&str], joined: &str) -> Action {
+    let mut terms = SmallVec::<[&str; 2 * USUAL_WORDS]>::from_slice(words);
     // `sign_in` and `SignIn` are two words, and `signin` is one.
-    let pairs: Vec<String> = words.windows(2).map(<[_]>::concat).collect();
-    let has = |list: &Words| {
-        words.iter().copied().chain(pairs.iter().map(String::as_str)).any(|word| list.has(word))
-    };
+    let mut rest = joined;
+    for pair in words.windows(2) {
+        terms.push(&rest[..pair[0].len() + pair[1].len()]);
+        rest = &rest[pair[0].len()..];
+    }
+    let has = |list: &Words| terms.iter().any(|term| list.has_lower(term));
     let actions = [
         (&LINK_WORDS, Action::FollowLink),
         (&LOGIN_WORDS, Action::LogIn),
@@ -47,11 +60,13 @@ pub(super) fn action_of(words: &[&str]) -> Action {
     actions.into_iter().find(|(list, _)| has(list)).map_or(Action::Other, |(_, action)| action)
 }
 
-pub(super) fn built_in_meaning(words: &[&str]) -> Meaning {
-    let mut words = words.to_vec();
-    words.retain(|word| !INNOCENT_WORDS.has(word) && word.parse::<u64>().is_err());
+pub(super) fn built_in_meaning(all_words: &[&str], joined: &str) -> Meaning {
+    let mut words = WordList::from_slice(all_words);
+    words.retain(|word| !INNOCENT_WORDS.has_lower(word) && word.parse::<u64>().is_err());
+    let words = &words[..];
     let Some(&last) = words.last() else { return Plain };
-    let joined = words.concat();
+    let joined =
+        if words.len() == all_words.len() { Cow::from(joined) } else { words.concat().into() };
     let stem = find_stem(&joined);
     let by_any_word = || {
         let is_credential = |(_, category, condition): &&(Words, Category, Condition)| {
@@ -60,21 +75,21 @@ pub(super) fn built_in_meaning(words: &[&str]) -> Meaning {
         LAST_WORDS
             .iter()
             .filter(is_credential)
-            .find(|(list, ..)| words.iter().any(|word| list.has(word)))
+            .find(|(list, ..)| words.iter().any(|word| list.has_lower(word)))
             .map(|row| row.1)
     };
     // An exemption holds only as far as the rest of the name is harmless too.
     let runs_into_description = stem
         .and_then(|(stem, ..)| last.rsplit_once(stem))
-        .is_some_and(|(_, rest)| rest.len() > 3 && DESCRIPTIVE_WORDS.has(rest));
-    if DESCRIPTIVE_WORDS.has(last)
+        .is_some_and(|(_, rest)| rest.len() > 3 && DESCRIPTIVE_WORDS.has_lower(rest));
+    if DESCRIPTIVE_WORDS.has_lower(last)
         || runs_into_description
-        || (stem.is_some() && POINTING_WORDS.has(words[0]))
+        || (stem.is_some() && POINTING_WORDS.has_lower(words[0]))
     {
         let category = stem.map(|stem| stem.1).or_else(by_any_word);
         return category.map_or(Descriptive, |category| Secret(category, BareToken));
     }
-    let is_suffix = |word: &&str| FILLER_WORDS.has(word) || DIGEST_WORDS.has(word);
+    let is_suffix = |word: &&str| FILLER_WORDS.has_lower(word) || DIGEST_WORDS.has_lower(word);
     let head =
         &words[..words.iter().rposition(|word| !is_suffix(word)).map_or(words.len(), |at| at + 1)];
     let (qualifier, noun) = split_head(head);
@@ -85,7 +100,7 @@ pub(super) fn built_in_meaning(words: &[&str]) -> Meaning {
         "pass" | "pin" => Some(&PASS_QUALIFIERS),
         _ => None,
     };
-    if qualifiers.is_some_and(|list| list.has(qualifier))
+    if qualifiers.is_some_and(|list| list.has_lower(qualifier))
         && find_stem(&head[..head.len() - 1].concat()).is_none()
     {
         return Identifier;
@@ -99,7 +114,7 @@ pub(super) fn built_in_meaning(words: &[&str]) -> Meaning {
         };
         match condition {
             _ if ends_in_stem(head)
-                || ends_in_stem(&words)
+                || ends_in_stem(words)
                 || head[head.len() - 1].contains(stem) =>
             {
                 Some((category, condition))
@@ -123,19 +138,22 @@ pub(super) fn built_in_meaning(words: &[&str]) -> Meaning {
     let by_noun = || {
         LAST_WORDS
             .iter()
-            .find(|(list, ..)| list.has(noun))
+            .find(|(list, ..)| list.has_lower(noun))
             .map(|&(_, category, condition)| (category, condition))
     };
     match by_stem.or_else(by_noun) {
-        Some((_, Opaque)) if DIGEST_WORDS.has(last) && !last.starts_with("enc") => Identifier,
+        Some((_, Opaque)) if DIGEST_WORDS.has_lower(last) && !last.starts_with("enc") => Identifier,
         Some((category, condition)) => Secret(category, condition),
         None if words == ["id"] => BareId,
         None if last == "hash" => Hash,
-        None if IDENTIFIER_WORDS.has(last) || CURSOR_WORDS.has(last) || words[0] == "public" => {
+        None if IDENTIFIER_WORDS.has_lower(last)
+            || CURSOR_WORDS.has_lower(last)
+            || words[0] == "public" =>
+        {
             Identifier
         }
         // Languages that put the noun first, as in `senha_usuario` and `pwd_admin`.
-        None if LAST_WORDS[..2].iter().any(|(list, ..)| list.has(words[0])) => {
+        None if LAST_WORDS[..2].iter().any(|(list, ..)| list.has_lower(words[0])) => {
             Secret(Category::Password, PasswordLike)
         }
         None => by_any_word().map_or(Plain, |category| Secret(category, BareToken)),
@@ -146,8 +164,9 @@ pub(super) fn built_in_meaning(words: &[&str]) -> Meaning {
 fn split_head<'a>(words: &[&'a str]) -> (&'a str, &'a str) {
     let mut backwards = words.iter().rev().copied();
     let noun = backwards.next().unwrap_or_default().trim_end_matches(|c: char| c.is_ascii_digit());
-    let compound =
-        COMPOUND_ENDINGS.iter().find_map(|ending| Some((noun.strip_suffix(ending)?, ending)));
+    static ENDINGS: LazyLock<Vec<&str>> = LazyLock::new(|| COMPOUND_ENDINGS.iter().collect());
+    let mut endings = ENDINGS.iter().filter(|it| it.as_bytes().last() == noun.as_bytes().last());
+    let compound = endings.find_map(|ending| Some((noun.strip_suffix(ending)?, *ending)));
     compound
         .filter(|(start, _)| !start.is_empty())
         .unwrap_or((backwards.next().unwrap_or_default(), noun))
@@ -156,16 +175,43 @@ fn split_head<'a>(words: &[&'a str]) -> (&'a str, &'a str) {
 fn find_stem(joined: &str) -> Option<(&str, Category, Condition)> {
     static MATCHER: LazyLock<(AhoCorasick, Vec<(Category, Condition)>)> = LazyLock::new(|| {
         let stems = STEMS.iter().flat_map(|&(stems, category, condition)| {
-            stems.split(' ').map(move |stem| (words(stem).concat(), (category, condition)))
+            stems.split(' ').map(move |stem| (LowerName::of(stem).joined, (category, condition)))
         });
         let (stems, meanings): (Vec<_>, _) = stems.unzip();
-        (AhoCorasick::new(stems).expect("the stems are short constants"), meanings)
+        (
+            AhoCorasick::builder()
+                .prefilter(false)
+                .build(stems)
+                .expect("the stems are short constants"),
+            meanings,
+        )
     });
     let found = MATCHER.0.find_overlapping_iter(joined).min_by_key(|found| found.pattern())?;
     let (category, condition) = MATCHER.1[found.pattern().as_usize()];
     Some((&joined[found.range()], category, condition))
 }
 
-pub(super) fn words(name: &str) -> Vec<String> {
-    crate::text::words(name).map(str::to_lowercase).collect()
+/// A name's words in lower case, run together.
+pub(super) struct LowerName {
+    pub joined: String,
+    word_ends: SmallVec<[usize; USUAL_WORDS]>,
+}
+
+impl LowerName {
+    pub fn of(name: &str) -> Self {
+        let (mut joined, mut word_ends) = (String::with_capacity(name.len()), SmallVec::new());
+        let is_ascii = name.is_ascii();
+        for word in crate::text::words(name) {
+            joined.push_str(&if is_ascii { Cow::from(word) } else { word.to_lowercase().into() });
+            word_ends.push(joined.len());
+        }
+        joined.make_ascii_lowercase();
+        Self { joined, word_ends }
+    }
+
+    pub fn words(&self) -> WordList<'_> {
+        let mut start = 0;
+        let word = |&end: &usize| &self.joined[std::mem::replace(&mut start, end)..end];
+        self.word_ends.iter().map(word).collect()
+    }
 }

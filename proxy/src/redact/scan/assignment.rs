@@ -6,12 +6,25 @@ use crate::Category;
 use crate::redact::escape::Escaping;
 use crate::redact::names::{Condition::*, Meaning, Meaning::*};
 use crate::redact::public::{is_label, is_message};
+use crate::redact::runs::{alphanumeric, one_of, run_start};
 use crate::redact::vocabulary::MESSAGE_WORDS;
 use crate::text::is_random;
 
 const LOOK_BEHIND: usize = 192;
 const LONGEST_BRACED_VALUE: usize = 512;
-const DELIMITERS: &[u8] = b",;&)]}\"'<";
+const NAME_PUNCTUATION: &[u8; 6] = b"_-.%[]";
+const DELIMITERS: &[u8; 9] = b",;&)]}\"'<";
+
+impl Cursor {
+    /// Keeps an assignment of a script, in case a `value` follows that it names.
+    fn put_off(&mut self, name: Span, value: usize) {
+        // Each takes two bytes or more, so the oldest of this many is out of reach.
+        if self.unread_names.len() == LOOK_BEHIND {
+            self.unread_names.drain(..LOOK_BEHIND / 2 - 1);
+        }
+        self.unread_names.push_back((name, value));
+    }
+}
 
 impl Scanner<'_> {
     /// `mark` is the `=` or `:`. Returns the value, if it was read.
@@ -20,12 +33,23 @@ impl Scanner<'_> {
         let (name, before) = name_before(&self.text[start..mark])?;
         let name = start + name.start..start + name.end;
         let is_colon = self.text.as_bytes()[mark] == b':';
+        let rest = &self.text[mark + 1..end];
+        let rest = rest.strip_prefix(['>', '=']).unwrap_or(rest).trim_start_matches([' ', '\t']);
+        let value = end - rest.len()..end;
+        let may_be_parameter =
+            !is_colon && name.end == mark && before.ends_with(['?', '&', '#', ';']);
+        // Scripts assign far more expressions than literals, and under a great many names.
+        if cursor.code && !may_be_parameter && !starts_literal(rest) {
+            cursor.put_off(name, value.start);
+            return None;
+        }
         let own = self.names.get(&self.text[name.clone()]);
         // RFC 3986, 3.3: `/a;jsessionid=1/b`. Other secrets after a `;` are in connection strings.
-        let in_path = before.ends_with(';')
+        let in_path = may_be_parameter
+            && before.ends_with(';')
             && before.contains('/')
             && !matches!(own.meaning, Secret(category, _) if category != Category::Session);
-        if !is_colon && name.end == mark && (in_path || before.ends_with(['?', '&', '#'])) {
+        if in_path || (may_be_parameter && !before.ends_with(';')) {
             let value = mark + 1..self.url_value_end(mark + 1..end, in_path);
             if !value.is_empty() {
                 let name = self.read_name(name, Escaping::Form);
@@ -33,11 +57,12 @@ impl Scanner<'_> {
                 return Some(value);
             }
         }
-        let rest = &self.text[mark + 1..end];
-        let rest = rest.strip_prefix(['>', '=']).unwrap_or(rest).trim_start_matches([' ', '\t']);
-        let value = end - rest.len()..end;
-        if own.holds_name() {
+        if own.holds_name() && cursor.code {
+            cursor.put_off(name.clone(), value.start);
+        } else if own.holds_name() {
             self.note_sibling(name.clone(), value.clone(), cursor);
+        } else if own.holds_value() {
+            self.note_unread_siblings(mark, cursor);
         }
         let from_sibling =
             cursor.from_sibling.filter(|(_, at)| own.holds_value() && mark - at <= LOOK_BEHIND);
@@ -61,6 +86,17 @@ impl Scanner<'_> {
             Secret(..) if cursor.code => self.read_literal(meaning, value, cursor),
             Secret(..) => self.read_setting(meaning, value, (before, is_colon), cursor),
             _ => None,
+        }
+    }
+
+    /// Reads the names that were put off, as far as they can bear on the value at `mark`.
+    fn note_unread_siblings(&mut self, mark: usize, cursor: &mut Cursor) {
+        while let Some((name, value)) = cursor.unread_names.pop_front() {
+            if mark - name.end <= LOOK_BEHIND
+                && self.names.get(&self.text[name.clone()]).holds_name()
+            {
+                self.note_sibling(name, value..cursor.range.end, cursor);
+            }
         }
     }
 
@@ -307,13 +343,24 @@ impl Scanner<'_> {
     fn url_value_end(&self, rest: Span, in_path: bool) -> usize {
         let mut end = rest.start;
         loop {
-            end = self.until(end..rest.end, if in_path { b"&#\"'<>\\)?/;" } else { b"&#\"'<>\\)" });
+            end = match in_path {
+                true => self.until(end..rest.end, b"&#\"'<>\\)?/;"),
+                false => self.until(end..rest.end, b"&#\"'<>\\)"),
+            };
             if !self.text[end..rest.end].starts_with("\\/") {
                 return end;
             }
             end += 2;
         }
     }
+}
+
+/// Whether [`Scanner::read_literal`] may find a value here.
+fn starts_literal(text: &str) -> bool {
+    matches!(
+        text.trim_ascii_start().as_bytes(),
+        [b'"' | b'\'' | b'`' | b'[' | b'{', ..] | [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', ..]
+    )
 }
 
 /// `getenv(…)`, and the types that dumps print before a value: `string(16)`, `(string)`, `Some(…)`.
@@ -336,12 +383,20 @@ fn name_before(text: &str) -> Option<(Span, &str)> {
     }
     let offset = text.ceil_char_boundary(text.len().saturating_sub(LOOK_BEHIND));
     let near = &text[offset..];
-    let bare = near.trim_end_matches([' ', '\t']);
-    let bare = bare
-        .strip_suffix("\"]")
-        .or(bare.strip_suffix("']"))
-        .unwrap_or(bare)
-        .trim_end_matches(['"', '\'']);
-    let before = bare.trim_end_matches(|c: char| c.is_alphanumeric() || "_-.%[]".contains(c));
+    let bare = match near.as_bytes().last()? {
+        b' ' | b'\t' | b']' | b'"' | b'\'' => {
+            let bare = near.trim_end_matches([' ', '\t']);
+            let bare = bare.strip_suffix("\"]").or(bare.strip_suffix("']")).unwrap_or(bare);
+            bare.trim_end_matches(['"', '\''])
+        }
+        _ => near,
+    };
+    let in_name = |block| alphanumeric(block) | one_of(block, NAME_PUNCTUATION);
+    let mut before = &bare[..run_start(bare.as_bytes(), in_name)];
+    if before.as_bytes().last().is_some_and(|byte| !byte.is_ascii()) {
+        before = before.trim_end_matches(|c: char| {
+            c.is_alphanumeric() || NAME_PUNCTUATION.map(char::from).contains(&c)
+        });
+    }
     (before.len() < bare.len()).then_some((offset + before.len()..offset + bare.len(), before))
 }

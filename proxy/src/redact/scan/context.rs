@@ -5,6 +5,7 @@ use regex::Regex;
 use super::Format;
 use crate::redact::field::Section;
 use crate::redact::names::Meaning;
+use crate::redact::runs::{find, one_of};
 use crate::redact::topic::Topic;
 use crate::{Category, Side};
 
@@ -89,8 +90,10 @@ impl Context<'_> {
     }
 
     /// The context of what lies inside a value with this meaning.
+    #[inline]
     pub(super) fn inside(mut self, meaning: Meaning, value: &str) -> Self {
-        let has_words = self.prose > Prose::Labelled && value.contains([' ', '\n']);
+        let has_words = self.prose > Prose::Labelled
+            && find(value.as_bytes(), 0, |block| one_of(block, b" \n")).is_some();
         self.prose = self.prose.min(if has_words { Prose::Tokens } else { Prose::Labelled });
         self.in_secret_link = meaning == Meaning::SecretLink;
         match meaning {

@@ -9,7 +9,7 @@ use crate::redact::public::is_timestamp;
 use crate::redact::runs::{equal, load, within};
 use crate::redact::values::{is_bare_token, is_personal_number};
 use crate::redact::vocabulary::SECRET_TYPES;
-use crate::text::is_opaque;
+use crate::text::{CharSet, is_opaque};
 
 // Parsers in common use stop between 128 and 1,000.
 const DEEPEST: usize = 1024;
@@ -17,6 +17,7 @@ const SHORTEST_SECRET_NUMBER: usize = 6;
 const SHORTEST_KEY_PART: usize = 16;
 const PAIR_MEMBERS: usize = 5;
 const MOST_SECRET_COLUMNS: usize = 16;
+const AFTER_NUMBER: CharSet = CharSet::of(",]} \n\r\t");
 
 /// An object or an array that is open.
 struct Frame {
@@ -163,7 +164,7 @@ impl Scanner<'_> {
                         |byte: &&u8| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E');
                     let start = at;
                     at += bytes[at..].iter().take_while(in_number).count();
-                    if bytes.get(at).is_some_and(|next| !b",]} \n\r\t".contains(next)) {
+                    if bytes.get(at).is_some_and(|next| !AFTER_NUMBER.has(*next)) {
                         break;
                     }
                     Some(Scalar { range: start..at, kind: Kind::Number })

@@ -5,15 +5,17 @@ use super::page::Page;
 use super::{Format, Guess, Scanner, Span, trimmed};
 use crate::Category;
 use crate::redact::escape::Escaping;
-use crate::redact::names::{Condition::*, Meaning, Meaning::*, Member, Name};
+use crate::redact::names::{Condition::*, Meaning, Meaning::*, Member, Name, Names};
+use crate::redact::runs::{equal, find, one_of};
 use crate::redact::values::{is_formatted_id, is_hex};
-use crate::redact::vocabulary::{SECRET_TYPES, listed};
+use crate::redact::vocabulary::{CODE_ELEMENTS, FIELD_ELEMENTS, SECRET_TYPES, listed};
 use crate::text::{is_opaque, is_random, is_uuid};
 
 const SHORTEST_HIDDEN_TOKEN: usize = 10;
 
 struct Attribute {
     name: Span,
+    own: Name,
     value: Span,
 }
 
@@ -71,16 +73,16 @@ impl Scanner<'_> {
                 self.read_plain(Descriptive, trimmed(text, tag + 4..end), true);
                 end + 3
             } else if rest.starts_with("</") {
-                let end = until(2, ">");
+                let end = next_byte(text, tag + 2, b'>');
                 page.close(&text[tag + 2..end]);
                 open.pop();
                 end + 1
             } else {
-                let (name, end) = read_tag(text, tag + 1, &mut attributes);
-                let local = text[name].rsplit(':').next().unwrap_or_default();
+                let (name, end) = read_tag(text, tag + 1, self.names, &mut attributes);
+                let local = without_prefix(&text[name]);
                 let own = self.names.get(local);
                 let from_attributes = self.read_attributes(&attributes, local, html, &page);
-                if listed("script style", local) {
+                if CODE_ELEMENTS.has(local) {
                     let close = code_end(text, end, local);
                     self.read(end..close, Format::Code);
                     at = close;
@@ -129,7 +131,7 @@ impl Scanner<'_> {
         let text = self.text;
         let Description { named, hinted, field, is_button, is_hidden } =
             self.describe(attributes, html);
-        let is_field = listed("input meta textarea param", element);
+        let is_field = FIELD_ELEMENTS.has(element);
         let mut named = named.or(hinted).map(|meaning| match meaning {
             _ if !is_button && (is_field || (named.is_some() && !html)) => meaning,
             Secret(category, condition)
@@ -141,8 +143,7 @@ impl Scanner<'_> {
             other => other,
         });
         let outer = if html { Plain } else { self.names.get(element).meaning };
-        for Attribute { name, value } in attributes {
-            let own = self.names.get(&text[name.clone()]);
+        for &Attribute { ref name, own, ref value } in attributes {
             let meaning = match named {
                 Some(meaning) if own.holds_value() => meaning,
                 _ if own.holds_value() && is_hidden => field.unwrap_or(Plain),
@@ -166,17 +167,15 @@ impl Scanner<'_> {
             }
             self.context.prose = prose;
         }
-        named.take_if(|_| {
-            attributes.iter().any(|own| self.names.get(&text[own.name.clone()]).holds_value())
-        });
+        named.take_if(|_| attributes.iter().any(|attribute| attribute.own.holds_value()));
         named
     }
 
     fn describe(&mut self, attributes: &[Attribute], html: bool) -> Description {
         let mut found = Description::default();
-        for Attribute { name, value } in attributes {
+        for Attribute { name, own, value } in attributes {
             let (name, written) = (&self.text[name.clone()], &self.text[value.clone()]);
-            let member = self.names.get(name).member;
+            let member = own.member;
             if name.eq_ignore_ascii_case("type") {
                 found.is_button = listed("submit button checkbox radio", written);
                 found.is_hidden = written.eq_ignore_ascii_case("hidden");
@@ -244,7 +243,22 @@ fn next_tag(text: &str, from: usize) -> usize {
             next.is_ascii_alphabetic() || !next.is_ascii() || b"/!?_".contains(next)
         })
     };
-    memchr::memchr_iter(b'<', &bytes[from..]).map(|at| from + at).find(opens).unwrap_or(text.len())
+    let mut at = next_byte(text, from, b'<');
+    while at < text.len() && !opens(&at) {
+        at = next_byte(text, at + 1, b'<');
+    }
+    at
+}
+
+/// Where the next `byte` is, or the end.
+#[inline]
+fn next_byte(text: &str, from: usize, byte: u8) -> usize {
+    find(text.as_bytes(), from, |block| equal(block, byte)).unwrap_or(text.len())
+}
+
+/// An element's name without its namespace.
+fn without_prefix(name: &str) -> &str {
+    name.bytes().rposition(|byte| byte == b':').map_or(name, |colon| &name[colon + 1..])
 }
 
 fn code_end(text: &str, from: usize, element: &str) -> usize {
@@ -252,42 +266,50 @@ fn code_end(text: &str, from: usize, element: &str) -> usize {
         text.get(at + 2..at + 2 + element.len())
             .is_some_and(|name| name.eq_ignore_ascii_case(element))
     };
-    text[from..].match_indices("</").map(|(at, _)| from + at).find(closes).unwrap_or(text.len())
+    let mut end_tags =
+        memchr::memmem::find_iter(&text.as_bytes()[from..], "</").map(|at| from + at);
+    end_tags.find(closes).unwrap_or(text.len())
 }
 
 /// Fills `attributes` from the tag whose name starts at `start`. Gives the name and the tag's end.
-fn read_tag(text: &str, start: usize, attributes: &mut Vec<Attribute>) -> (Span, usize) {
+fn read_tag(
+    text: &str,
+    start: usize,
+    names: &mut Names,
+    attributes: &mut Vec<Attribute>,
+) -> (Span, usize) {
     let bytes = text.as_bytes();
-    let until = |from: usize, stop: &dyn Fn(u8) -> bool| {
+    let until = |from: usize, stop: fn(u8) -> bool| {
         from + bytes[from..].iter().position(|&byte| stop(byte)).unwrap_or(bytes.len() - from)
     };
-    let ends_name = |byte: u8| byte.is_ascii_whitespace() || matches!(byte, b'>' | b'/' | b'=');
+    let name_at = |start: usize| {
+        start..find(bytes, start, |block| one_of(block, b" \t\n\x0c\r>/=")).unwrap_or(bytes.len())
+    };
     let is_text = |byte: u8| !byte.is_ascii_whitespace();
     attributes.clear();
-    let element = start..until(start, &ends_name);
+    let element = name_at(start);
     let mut at = element.end;
     loop {
-        at = until(at, &|byte| is_text(byte) && byte != b'/');
+        at = until(at, |byte| !byte.is_ascii_whitespace() && byte != b'/');
         if bytes.get(at).is_none_or(|&byte| byte == b'>') {
             return (element, bytes.len().min(at + 1));
         }
-        let name = at..until(at, &ends_name);
-        at = until(name.end, &is_text);
+        let name = name_at(at);
+        at = until(name.end, is_text);
         if bytes.get(at) != Some(&b'=') {
             continue;
         }
-        at = until(at + 1, &is_text);
+        at = until(at + 1, is_text);
         let value = match bytes.get(at) {
             Some(&quote @ (b'"' | b'\'')) => {
-                let end =
-                    memchr::memchr(quote, &bytes[at + 1..]).map_or(bytes.len(), |end| at + 1 + end);
+                let end = next_byte(text, at + 1, quote);
                 std::mem::replace(&mut at, bytes.len().min(end + 1)) + 1..end
             }
             _ => {
-                let end = until(at, &|byte| byte.is_ascii_whitespace() || byte == b'>');
+                let end = until(at, |byte| byte.is_ascii_whitespace() || byte == b'>');
                 std::mem::replace(&mut at, end)..end
             }
         };
-        attributes.push(Attribute { name, value });
+        attributes.push(Attribute { own: names.get(&text[name.clone()]), name, value });
     }
 }

@@ -46,6 +46,8 @@ pub(super) enum Format {
     /// JavaScript, CSS or GraphQL, where a bare word is an identifier and not a value.
     Code,
     Text,
+    /// Text that has no punctuation of any grammar, and no escapes.
+    Words,
     /// One whole value, such as a field of a multipart form.
     Value(Meaning),
     /// The value of a parameter in a URL or a form.
@@ -82,7 +84,7 @@ pub(super) fn scan(root: &str, format: Format, names: &mut Names, context: Conte
 
 impl Scanner<'_> {
     fn read(&mut self, range: Span, format: Format) {
-        if self.depth == DEEPEST_NESTING {
+        if !self.can_nest() {
             return self.add_secret(range, Category::Secret);
         }
         self.depth += 1;
@@ -95,11 +97,19 @@ impl Scanner<'_> {
             Format::Csv(separator) => self.read_csv(range, separator),
             Format::Text if self.depth == 1 => self.read_text_body(range),
             Format::Code | Format::Text => self.read_free_text(range, format == Format::Code),
+            Format::Words => {
+                self.match_patterns(range.clone());
+                self.read_words(range.clone(), range.start);
+            }
             Format::Value(meaning) => self.read_plain(meaning, range, true),
             Format::Parameter(meaning) => self.read_round_trip(meaning, range),
             Format::Hidden(meaning) => self.read_hidden_field(meaning, range),
         }
         self.depth -= 1;
+    }
+
+    fn can_nest(&self) -> bool {
+        self.depth < DEEPEST_NESTING
     }
 
     /// Opens the header and claims that each JWT's placeholder carries, so that a secret that is
@@ -113,7 +123,13 @@ impl Scanner<'_> {
     }
 
     /// Reads `range` as a layer of its own. False if it has no such escapes.
+    #[inline]
     fn read_decoded(&mut self, range: Span, escaping: Escaping, format: Format) -> bool {
+        escaping.may_be_in(&self.text.as_bytes()[..range.end], range.start)
+            && self.read_layer(range, escaping, format)
+    }
+
+    fn read_layer(&mut self, range: Span, escaping: Escaping, format: Format) -> bool {
         let Some(mut decoded) = escaping.decode(&self.text[range.clone()]) else { return false };
         let text = std::mem::take(&mut decoded.text);
         let layer = self.layers.open(self.layer, range, escaping, decoded);

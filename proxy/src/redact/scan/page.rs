@@ -6,7 +6,8 @@ use super::{Scanner, Span};
 use crate::Category;
 use crate::redact::escape::Escaping;
 use crate::redact::names::{Condition::*, Meaning, Meaning::*};
-use crate::redact::vocabulary::listed;
+use crate::redact::runs::{equal, find, packed};
+use crate::redact::vocabulary::PAGE_ELEMENTS;
 
 const LONGEST_CAPTION: usize = 60;
 const MOST_COLUMNS: usize = 64;
@@ -51,12 +52,13 @@ impl Page {
 
     /// `is_html` is false for XML, and for a fragment of a page until one of HTML's tags is met.
     pub fn open(&mut self, tag: &str, is_html: bool) {
-        self.is_html |= is_html || listed("p div span table dl ul br code pre", tag);
-        let mut lower = [0; 6];
-        let Some(lower) = lower.get_mut(..tag.len()) else { return };
-        lower.copy_from_slice(tag.as_bytes());
-        lower.make_ascii_lowercase();
-        match &*lower {
+        self.is_html = self.is_html || is_html || PAGE_ELEMENTS.has(tag);
+        if tag.len() > "legend".len() {
+            return;
+        }
+        let lower = (packed(tag.as_bytes()) as u64).to_le_bytes().map(|it| it.to_ascii_lowercase());
+        let lower = &lower[..tag.len()];
+        match lower {
             b"table" | b"dl" => {
                 (self.columns, self.rows, self.row_names) = (Vec::new(), 0, [None; 2])
             }
@@ -66,7 +68,7 @@ impl Page {
             }
             b"th" | b"dt" | b"td" | b"dd" => {
                 self.cell =
-                    Some(if matches!(&*lower, b"td" | b"dd") { Cell::Data } else { Cell::Heading });
+                    Some(if matches!(lower, b"td" | b"dd") { Cell::Data } else { Cell::Heading });
                 self.row_names = [self.row_names[1], None];
                 self.column += 1;
             }
@@ -147,7 +149,7 @@ impl Scanner<'_> {
             return meaning;
         }
         let word = self.text[range].trim_matches(['\'', '"']);
-        if word.contains(' ') || !may_be_secret(word) {
+        if find(word.as_bytes(), 0, |block| equal(block, b' ')).is_some() || !may_be_secret(word) {
             return Plain;
         }
         let tail = |range: &Span| {

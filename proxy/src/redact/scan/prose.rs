@@ -7,16 +7,22 @@ use super::{Format, Guess, Scanner, Span, split};
 use crate::Category;
 use crate::redact::escape::{Escaping, may_be_base64_text};
 use crate::redact::names::{Condition::*, Meaning, Meaning::*};
-use crate::redact::runs::{equal, long_runs, within};
+use crate::redact::runs::{equal, letters, load, one_of, run_end, run_start, run_starts, within};
 use crate::redact::values::{
     is_bare_token, is_digit_code, is_hex, is_password_like, is_personal_number, is_random_word,
     is_strong_password,
 };
-use crate::text::{is_opaque, is_random, is_wording};
+use crate::text::{CharSet, is_opaque, is_random, is_wording};
 
 // The longest secret that is followed past punctuation to its end.
 const LONGEST_EXTENSION: usize = 256;
 const SHORTEST_PATH_TOKEN: usize = 16;
+const SHORTEST_WORD: usize = 4;
+/// A shorter word of letters is read only if a mark or an option stands before it.
+const LONG_WORD: usize = 10;
+/// What comes directly after one of these is a value, however ordinary it looks.
+const MARKS: &[u8; 4] = b"\"'`:";
+const MARK_SET: CharSet = CharSet::of_bytes(MARKS);
 
 /// How far the words of a text have been read.
 struct Progress {
@@ -36,7 +42,7 @@ impl Scanner<'_> {
         if self.context.prose == Prose::None {
             return;
         }
-        let text = self.text;
+        let bytes = &self.text.as_bytes()[..range.end];
         let mut progress = Progress {
             floor,
             end: range.end,
@@ -44,12 +50,18 @@ impl Scanner<'_> {
             flag_end: usize::MAX,
             last: Plain,
         };
-        long_runs::<4>(text[range.clone()].as_bytes(), word_bytes, |run| {
-            let word = range.start + run.start..range.start + run.end;
-            if word.start >= progress.settled {
+        let mut at = range.start;
+        loop {
+            let may_be_argument = at.wrapping_sub(progress.flag_end) <= 2;
+            let next = if may_be_argument { Some(at) } else { next_unusual_byte(bytes, at) };
+            let Some(next) = next.filter(|&next| next < range.end) else { return };
+            let end = run_end(bytes, next, word_bytes);
+            let word = at + run_start(&bytes[at..next], word_bytes)..end;
+            if word.len() >= SHORTEST_WORD && word.start >= progress.settled {
                 self.read_word(word, &mut progress);
             }
-        });
+            at = end + 1;
+        }
     }
 
     #[inline]
@@ -63,8 +75,10 @@ impl Scanner<'_> {
             progress.flag_end = range.end;
             return self.read_option(range, progress);
         }
-        let is_marked = is_argument || before.ends_with(['"', '\'', '`', ':']);
-        let is_ordinary = word.len() < 10 && word.bytes().all(|byte| byte.is_ascii_alphabetic());
+        let is_marked =
+            is_argument || before.as_bytes().last().is_some_and(|byte| MARK_SET.has(*byte));
+        let is_ordinary =
+            word.len() < LONG_WORD && word.bytes().all(|byte| byte.is_ascii_alphabetic());
         let is_in_row_of_numbers = || {
             matches!(before.as_bytes(), [.., b'0'..=b'9', b' ' | b',' | b'\t' | b'\n'])
                 && word.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-'))
@@ -250,6 +264,30 @@ fn is_path_to_id(word: &str) -> bool {
 /// Whether a word is worth the search for a label.
 pub(super) fn may_be_secret(word: &str) -> bool {
     is_digit_code(word) || is_personal_number(word) || is_password_like(word)
+}
+
+/// Passes over ordinary words. Finds a byte of the next word that is long, follows a mark, or has
+/// more than letters.
+#[inline]
+fn next_unusual_byte(bytes: &[u8], mut at: usize) -> Option<usize> {
+    let mut after_mark =
+        u32::from(bytes.get(at.wrapping_sub(1)).is_some_and(|it| MARK_SET.has(*it)));
+    // A bit for each letter of the last block, and then of this one.
+    let mut recent_letters = 0;
+    while at < bytes.len() {
+        let block = load(bytes, at);
+        let in_word = word_bytes(block).to_bitmask();
+        let is_letter = letters(block).to_bitmask();
+        recent_letters = recent_letters >> 16 | u64::from(is_letter) << 16;
+        let ends_long_word = (run_starts::<LONG_WORD>(recent_letters) >> (17 - LONG_WORD)) as u32;
+        after_mark |= one_of(block, MARKS).to_bitmask() << 1;
+        let unusual = in_word & (!is_letter | ends_long_word | after_mark);
+        if unusual != 0 {
+            return Some(at + unusual.trailing_zeros() as usize);
+        }
+        (at, after_mark) = (at + 16, after_mark >> 16);
+    }
+    None
 }
 
 /// Printable ASCII, without the quotes, brackets and separators that stand between words.

@@ -6,15 +6,14 @@ use crate::redact::escape::Escaping;
 use crate::redact::names::{Condition::*, Meaning, Meaning::*, Name};
 use crate::redact::values::{is_bare_token, is_formatted_id, is_long_token};
 use crate::redact::vocabulary::CALLER_IDS;
-use crate::text::is_opaque;
+use crate::text::{CharSet, is_opaque};
 
 const ROUTE_SEGMENTS: usize = 12;
 const SHORTEST_ROUND_TRIP: usize = 16;
 
 /// Whether text with no declared type reads as `a=1&b=2`.
 pub fn is_form(text: &str) -> bool {
-    let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.%[]$".contains(byte);
-    let name = text.bytes().take_while(in_name).count();
+    let name = const { CharSet::ALPHANUMERIC.and("_-.%[]$") }.prefix_length(text);
     name > 0
         && text.as_bytes().get(name) == Some(&b'=')
         && text.contains('&')

@@ -2,11 +2,15 @@
 //!
 //! It looks for `name = value` and `name: value` in their usual spellings, for URLs, and for JSON.
 
+use std::collections::VecDeque;
+
+use wide::u8x16;
+
 use super::{Format, Guess, Scanner, Span, split_once, trimmed};
 use crate::Category;
 use crate::redact::escape::Escaping;
 use crate::redact::names::{Action, Condition::*, Meaning, Meaning::*};
-use crate::redact::runs::{equal, load, within};
+use crate::redact::runs::{blanks, equal, find, load, one_of, run_start};
 use crate::redact::values::{is_password_like, is_strong_password};
 use crate::redact::vocabulary::listed;
 
@@ -21,6 +25,8 @@ pub(super) struct Cursor {
     pub code: bool,
     /// What `name: DB_PASSWORD` says of the `value:` that follows, and where it said so.
     pub from_sibling: Option<(Meaning, usize)>,
+    /// The latest names in a script that were not looked up, each with the start of its value.
+    pub unread_names: VecDeque<(Span, usize)>,
 }
 
 impl Scanner<'_> {
@@ -54,10 +60,16 @@ impl Scanner<'_> {
 
     pub(super) fn read_free_text(&mut self, range: Span, code: bool) {
         let bytes = &self.text.as_bytes()[..range.end];
-        let mut cursor =
-            Cursor { range: range.clone(), settled: range.start, code, from_sibling: None };
+        let mut cursor = Cursor {
+            range: range.clone(),
+            settled: range.start,
+            code,
+            from_sibling: None,
+            unread_names: VecDeque::new(),
+        };
         let (mut at, subject) = (range.start, self.context.subject);
-        while let Some(mark) = next_mark(bytes, at) {
+        let mut marks = Marks::starting_at(bytes, at);
+        while let Some(mark) = marks.first_from(at) {
             let read = match bytes[mark..] {
                 [b'{', ..] | [b'[', ..] => self.read_embedded_json(mark, &cursor, Plain),
                 [b':', b'/', b'/', ..] => self.read_authority(mark + 3..range.end),
@@ -81,9 +93,9 @@ impl Scanner<'_> {
 
     /// Text between the values that were read. It may hide more under a layer of escapes.
     fn read_unnamed(&mut self, range: Span, cursor: &Cursor) {
-        let text = &self.text[range.clone()];
+        let bytes = &self.text.as_bytes()[..range.end];
         let format = if cursor.code { Format::Code } else { Format::Text };
-        let is_escaped = memchr::memchr3(b'\\', b'&', b'%', text.as_bytes()).is_some()
+        let is_escaped = find(bytes, range.start, escapes).is_some()
             && [Escaping::Backslash, Escaping::Entity, Escaping::Percent]
                 .into_iter()
                 .any(|escaping| self.read_decoded(range.clone(), escaping, format));
@@ -115,8 +127,10 @@ impl Scanner<'_> {
         let text = self.text;
         let floor =
             text.ceil_char_boundary(cursor.settled.max(at.saturating_sub(LONGEST_LOGIN))).min(at);
-        let word = text[floor..at].rsplit([' ', '\n', '\t', '"', '\'', '=', '(']).next()?;
-        let (user, password) = word.rsplit_once([':', '/'])?;
+        let in_word = |block| !one_of(block, b" \n\t\"'=(");
+        let word = &text[floor + run_start(&text.as_bytes()[floor..at], in_word)..at];
+        let separator = word.bytes().rposition(|byte| matches!(byte, b':' | b'/'))?;
+        let (user, password) = (&word[..separator], &word[separator + 1..]);
         let host = &text[at + 1
             ..self.until(
                 at + 1..text.floor_char_boundary(cursor.range.end.min(at + LONGEST_LOGIN)),
@@ -194,31 +208,68 @@ impl Scanner<'_> {
     }
 
     /// Where the first white space or one of `stops` is in `range`, or its end.
-    pub(super) fn until(&self, range: Span, stops: &[u8]) -> usize {
-        let is_stop = |byte: &u8| {
-            !byte.is_ascii_alphanumeric() && (byte.is_ascii_whitespace() || stops.contains(byte))
-        };
-        self.text.as_bytes()[range.clone()]
-            .iter()
-            .position(is_stop)
-            .map_or(range.end, |at| range.start + at)
+    #[inline]
+    pub(super) fn until<const COUNT: usize>(&self, range: Span, stops: &[u8; COUNT]) -> usize {
+        let is_stop = |block| one_of(block, b" \t\n\x0c\r") | one_of(block, stops);
+        find(&self.text.as_bytes()[..range.end], range.start, is_stop).unwrap_or(range.end)
+    }
+
+    /// Whether [`Self::read_free_text`] would find more than words in `range`.
+    #[inline]
+    pub(super) fn has_syntax(&self, range: Span) -> bool {
+        let bytes = &self.text.as_bytes()[..range.end];
+        find(bytes, range.start, |block| one_of(block, b":=<@{[(") | escapes(block)).is_some()
     }
 }
 
 #[inline]
-fn next_mark(bytes: &[u8], mut at: usize) -> Option<usize> {
-    while at < bytes.len() {
-        let block = load(bytes, at);
-        let marks = (within(block, b':', b'=')
-            | equal(block, b'{')
-            | equal(block, b'[')
-            | equal(block, b'(')
-            | equal(block, b'@'))
-        .to_bitmask();
-        if marks != 0 {
-            return Some(at + marks.trailing_zeros() as usize);
-        }
-        at += 16;
+fn escapes(block: u8x16) -> u8x16 {
+    one_of(block, b"\\&%")
+}
+
+/// The places in a text where something may start or be assigned, found sixteen bytes at a step.
+struct Marks<'a> {
+    bytes: &'a [u8],
+    /// A bit for each mark in the sixteen bytes from `start` on.
+    found: u32,
+    start: usize,
+}
+
+impl<'a> Marks<'a> {
+    #[inline]
+    fn starting_at(bytes: &'a [u8], start: usize) -> Self {
+        Self { bytes, found: Self::in_block(load(bytes, start)), start }
     }
-    None
+
+    #[inline]
+    fn first_from(&mut self, mut at: usize) -> Option<usize> {
+        loop {
+            let ahead = self.found >> (at - self.start).min(16);
+            if ahead != 0 {
+                return Some(at + ahead.trailing_zeros() as usize);
+            }
+            at = at.max(self.start + 16);
+            if at >= self.bytes.len() {
+                return None;
+            }
+            *self = Self::starting_at(self.bytes, at);
+        }
+    }
+
+    /// Scripts are full of marks, so those that their neighbours rule out are left out.
+    #[inline]
+    fn in_block(block: u8x16) -> u32 {
+        let is = |byte| equal(block, byte).to_bitmask();
+        // A neighbour outside the block may be anything.
+        let follows = |class: u8x16| class.to_bitmask() << 1 | 1;
+        let precedes = |class: u8x16| class.to_bitmask() >> 1 | 1 << 15;
+        let opens_string = precedes(blanks(block) | one_of(block, b"\"'"));
+        let opens_list = precedes(one_of(block, b"{["));
+        let follows_sql_values = follows(blanks(block) | one_of(block, b"sS"));
+        one_of(block, b":<@").to_bitmask()
+            | is(b'=') & follows(!one_of(block, b"=!)"))
+            | is(b'{') & opens_string
+            | is(b'[') & (opens_string | opens_list)
+            | is(b'(') & (opens_string | follows_sql_values)
+    }
 }

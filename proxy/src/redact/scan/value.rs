@@ -57,17 +57,21 @@ impl Scanner<'_> {
         if !punctuation && !is_path {
             return self.match_patterns(range);
         }
-        let format = match value.as_bytes().first() {
-            Some(b'<') if !value.starts_with("<?php") => Format::Xml,
-            _ if is_form(value) => Format::Form,
-            _ => Format::Text,
-        };
+        let has_syntax = self.has_syntax(range.clone());
+        if !has_syntax && !is_path && self.context.prose == Prose::None && self.can_nest() {
+            return self.match_patterns(range);
+        }
         let outside = self.context;
         self.context = outside.inside(meaning, value);
         if is_path {
             self.read_path(range.start..self.until(range.clone(), b"?#"));
         }
-        self.read(range, format);
+        match value.as_bytes().first() {
+            _ if !has_syntax => self.read(range, Format::Words),
+            Some(b'<') if !value.starts_with("<?php") => self.read(range, Format::Xml),
+            _ if is_form(value) => self.read(range, Format::Form),
+            _ => self.read(range, Format::Text),
+        }
         self.context = outside;
     }
 
