@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tempfile::TempDir;
@@ -12,6 +12,19 @@ use crate::measure::{Server, command, free_port};
 
 /// How many different documents each size has. Their names are two digits.
 pub const DOCUMENTS: usize = 100;
+/// From Debian's libjs packages: 19 to 325 KB each, and 129 KB on average.
+const SCRIPTS: [&str; 10] = [
+    "angular.js/angular-animate",
+    "bootstrap5/js/bootstrap",
+    "d3/d3",
+    "jquery-ui/jquery-ui",
+    "jquery/jquery",
+    "leaflet/leaflet",
+    "lodash/lodash",
+    "moment/moment",
+    "underscore/underscore",
+    "vue/vue",
+];
 
 pub struct Origin {
     pub directory: TempDir,
@@ -27,17 +40,11 @@ impl Origin {
         write_certificates(root);
         let mut rng = fastrand::Rng::with_seed(1);
         for (name, kib) in [("2k", 2), ("16k", 16), ("128k", 128)] {
-            fs::create_dir(root.join(name)).unwrap();
-            for number in 0..DOCUMENTS {
-                let mut body = inputs::page(&mut rng, kib << 10).into_bytes();
-                if kib == 128 {
-                    let plain = std::mem::take(&mut body);
-                    flate2::read::GzEncoder::new(&plain[..], Default::default())
-                        .read_to_end(&mut body)
-                        .unwrap();
-                }
-                fs::write(root.join(format!("{name}/{number:02}")), body).unwrap();
-            }
+            let documents = (0..DOCUMENTS).map(|_| inputs::page(&mut rng, kib << 10).into_bytes());
+            write_documents(
+                &root.join(name),
+                documents.map(|it| if kib == 128 { gzip(it) } else { it }),
+            );
         }
         let (plain_port, tls_port) = (free_port(), free_port());
         let site = format!(
@@ -47,10 +54,21 @@ impl Origin {
                 error_page 405 =200 $uri;
                 add_header X-Request-Id $request_id;
                 location /128k {{ add_header Content-Encoding gzip; }}
+                location /pages {{ add_header Content-Encoding gzip; default_type text/html; }}
+                location /scripts {{ add_header Content-Encoding gzip; default_type text/javascript; }}
                 location /fresh {{ return 200 '{{"id":"$connection_requests","token":"$request_id"}}'; }}
             }}"#
         );
         Self { _server: start(root, &site, plain_port), directory, plain_port, tls_port }
+    }
+
+    /// Serves real pages and scripts too, gzipped as a browser gets them.
+    pub fn add_site(&self) {
+        let read = |path| gzip(fs::read(&path).unwrap_or_else(|error| panic!("{path:?}: {error}")));
+        let root = self.directory.path();
+        write_documents(&root.join("pages"), manual_pages().into_iter().map(read));
+        let scripts = SCRIPTS.map(|name| format!("/usr/share/javascript/{name}.min.js").into());
+        write_documents(&root.join("scripts"), scripts.into_iter().map(read));
     }
 
     pub fn url(&self, tls: bool) -> String {
@@ -73,6 +91,28 @@ impl Origin {
         );
         (start(self.directory.path(), &site, port), url(port, tls))
     }
+}
+
+/// The first pages of 32 to 128 KiB in Python's library manual, from Debian's python3-doc.
+fn manual_pages() -> Vec<PathBuf> {
+    let files = fs::read_dir("/usr/share/doc/python3/html/library").expect("python3-doc's pages");
+    let mut pages: Vec<_> = files.map(|file| file.unwrap().path()).collect();
+    pages.retain(|page| (32 << 10..=128 << 10).contains(&page.metadata().unwrap().len()));
+    pages.sort();
+    pages[..DOCUMENTS].into()
+}
+
+fn write_documents(directory: &Path, documents: impl Iterator<Item = Vec<u8>>) {
+    fs::create_dir(directory).unwrap();
+    for (number, document) in documents.enumerate() {
+        fs::write(directory.join(format!("{number:02}")), document).unwrap();
+    }
+}
+
+fn gzip(plain: Vec<u8>) -> Vec<u8> {
+    let mut packed = Vec::new();
+    flate2::read::GzEncoder::new(&plain[..], Default::default()).read_to_end(&mut packed).unwrap();
+    packed
 }
 
 fn url(port: u16, tls: bool) -> String {

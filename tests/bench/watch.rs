@@ -23,7 +23,7 @@ struct Load {
     requests: usize,
 }
 
-const LOADS: [Load; 5] = [
+const LOADS: [Load; 7] = [
     Load { name: "HTTP, 2 KB", tls: false, path: "/2k/[0-9]{2}", flags: "", requests: 120_000 },
     Load { name: "HTTPS, 2 KB", tls: true, path: "/2k/[0-9]{2}", flags: "", requests: 120_000 },
     Load {
@@ -37,6 +37,20 @@ const LOADS: [Load; 5] = [
         name: "HTTPS, 128 KB gzipped",
         tls: true,
         path: "/128k/0[0-9]",
+        flags: "",
+        requests: 12_000,
+    },
+    Load {
+        name: "HTTPS, HTML pages gzipped",
+        tls: true,
+        path: "/pages/[0-9]{2}",
+        flags: "",
+        requests: 12_000,
+    },
+    Load {
+        name: "HTTPS, minified script gzipped",
+        tls: true,
+        path: "/scripts/0[0-9]",
         flags: "",
         requests: 12_000,
     },
@@ -72,6 +86,7 @@ struct Client {
 
 pub fn all(bench: &Bench) {
     let origin = Origin::start();
+    origin.add_site();
     let upload = inputs::page(&mut fastrand::Rng::with_seed(3), 16 << 10);
     fs::write(origin.directory.path().join("upload.json"), upload).unwrap();
     let columns =
