@@ -9,8 +9,8 @@ use entroping_proxy::{Category, Placeholder};
 use foldhash::HashMap;
 
 use super::recording::Call;
-use super::request::pattern::escape;
 use crate::analysis::ValueKey;
+use crate::analysis::graph::escape;
 
 /// More would give too much of an address away.
 const MOST_CHARACTERS: usize = 3;
