@@ -195,6 +195,8 @@ words! {
     RECORD_CODES = "code key identifier handle alias ref reference sku";
     /// Commerce: the records that own a `sku`. Any other only refers to one.
     GOODS = "product item article variant sku";
+    /// Records that are a web address, and the fields that hold one. A service keeps each once.
+    LINKS = "bookmark link url";
     /// Words before a field's name that do not say whose it is.
     FIELD_PREFIXES = "new field form txt input display short unique external client";
     /// Forms: the fields that carry the button that was pressed.

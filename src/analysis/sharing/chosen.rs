@@ -16,7 +16,7 @@ use crate::analysis::flow::Step;
 use crate::analysis::naming::singular;
 use crate::analysis::stability::is_time;
 use crate::analysis::vocabulary::{BUTTONS, CLIENT_DRAWN, SEARCHES, UPDATES};
-use crate::traffic::path_template;
+use crate::traffic::{Address, path_template};
 
 const SHORTEST: usize = 3;
 const LONGEST: usize = 400;
@@ -68,7 +68,13 @@ pub fn chosen(steps: &[Step], choices: &Choices<'_>) -> Vec<Chosen> {
         let is_in = |list: &[String], field: &Field| {
             list.iter().any(|it| it.eq_ignore_ascii_case(&field.name) || *it == field.value)
         };
-        let free: Vec<_> = fields.iter().filter(|it| is_nameable(&it.value, step)).collect();
+        let is_new_link = |it: &Field| {
+            has_nameable_path(&it.value)
+                && (is_in(choices.unique, it) || Subject::of(step).is_link_in(it))
+        };
+        let free = Vec::from_iter(
+            fields.iter().filter(|it| is_nameable(&it.value, step) || is_new_link(it)),
+        );
         let mut names = named_fields(step, effect, page.is_some(), &free);
         // With no name and no id, a record can only be found again by its text.
         if effect == Effect::Creates && names.is_empty() && new_id(step).is_none() {
@@ -170,7 +176,9 @@ fn named_fields<'a>(
     let (subject, path) = (Subject::of(step), step.address().path);
     let is_one_record = is_form || path_template(path) != path;
     let is_name = |field: &&Field| match effect {
-        Effect::Creates => subject.is_named_by(field) || subject.is_coded_by(field),
+        Effect::Creates => {
+            subject.is_named_by(field) || subject.is_coded_by(field) || subject.is_link_in(field)
+        }
         _ => is_one_record && subject.is_named_by(field),
     };
     fields.iter().copied().filter(is_name).collect()
@@ -184,6 +192,12 @@ fn is_nameable(text: &str, step: &Step) -> bool {
         && !text.contains("://")
         && !matches!(text, "true" | "false" | "null")
         && !is_time(text, step.clock_us())
+}
+
+/// A URL whose path can take the digits. In its host, they would send the service to a stranger.
+fn has_nameable_path(text: &str) -> bool {
+    let Address { scheme, path, .. } = Address::of(text);
+    scheme.starts_with("http") && path.contains(char::is_alphanumeric) && !text.contains(['~', ' '])
 }
 
 /// What became of each path.

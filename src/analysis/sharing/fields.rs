@@ -12,7 +12,7 @@ use crate::analysis::effect::action;
 use crate::analysis::flow::Step;
 use crate::analysis::naming::{FieldContext, singular};
 use crate::analysis::vocabulary::{
-    ACCOUNTS, CLIENT_DRAWN, FIELD_PREFIXES, GOODS, IDENTIFIERS, PAIR_NAMES, RECORD_CODES,
+    ACCOUNTS, CLIENT_DRAWN, FIELD_PREFIXES, GOODS, IDENTIFIERS, LINKS, PAIR_NAMES, RECORD_CODES,
     RECORD_NAMES, TITLES, USER_NAMES,
 };
 
@@ -67,6 +67,13 @@ impl<'a> Subject<'a> {
     pub fn is_named_by(&self, field: &Field) -> bool {
         TITLES.end(&field.name) && field.owner.as_deref().is_none_or(|it| self.has(it))
             || self.own_word(field).is_some_and(|it| RECORD_NAMES.has(it))
+    }
+
+    /// Whether the record is itself a link, such as a bookmark, and this field has its address.
+    pub fn is_link_in(&self, field: &Field) -> bool {
+        field.value.contains("://")
+            && self.own_word(field).is_some_and(|it| LINKS.has(it))
+            && LINKS.iter().any(|kind| self.has(kind))
     }
 
     /// For a request that creates the record.

@@ -108,7 +108,8 @@ impl Names {
     fn add(&mut self, chosen: Chosen) {
         let (text, words) = (&chosen.text, words(&chosen.text));
         let Some(last) = words.last() else { return };
-        let stem_end = text.find(['.', '@']).filter(|_| !text.contains(' ')).unwrap_or(text.len());
+        let has_stem = |_: &usize| !text.contains(' ') && !text.contains("://");
+        let stem_end = text.find(['.', '@']).filter(has_stem).unwrap_or(text.len());
         let stem_end = chosen.searched_to.unwrap_or(stem_end);
         let words_after_id = words[1..].iter().filter(|it| it.range.start > stem_end).count();
         let is_drawn = is_uuid(text) || (text.is_ascii() && text.len() >= 16 && is_random(text));

@@ -19,7 +19,7 @@ use crate::analysis::body::{Kind, Node, Page};
 use crate::analysis::effect::Effect;
 use crate::analysis::flow::{Flow, Step};
 use crate::analysis::graph::DISTINCT_DIGITS;
-use crate::analysis::sharing::{Sharing, written_resource};
+use crate::analysis::sharing::{RUN_ID, Sharing, written_resource};
 use crate::analysis::vocabulary::{CONTENTS, COUNTDOWNS};
 
 #[derive(Default)]
@@ -37,6 +37,8 @@ pub struct Evidence {
     sent_digests: Option<HashSet<[u8; 32]>>,
     /// The sizes of uploads that were not kept.
     missing_upload_sizes: HashSet<u64>,
+    /// Some content holds the run's id, and so is longer than it was in the recording.
+    has_lengthened_content: bool,
     /// Values that the server made, and the names and lengths under which it made random ones.
     generated: HashSet<ValueKey>,
     /// By route and path, what changed when a read was made twice with no write between.
@@ -82,6 +84,7 @@ impl Evidence {
         }
         if value.contains('\n') || CONTENTS.has(name) {
             self.note_size(value.len() as u64);
+            self.has_lengthened_content |= value.contains(RUN_ID);
         }
         for span in varying_spans(value, clock_us).into_iter().map(|span| &value[span]) {
             walk(span, &mut |part| {
@@ -99,7 +102,10 @@ impl Evidence {
 
     pub fn note_upload(&mut self, bytes: &[u8]) {
         self.note_size(bytes.len() as u64);
-        self.sent.extend(str::from_utf8(bytes).map(ValueKey::of));
+        if let Ok(text) = str::from_utf8(bytes) {
+            self.sent.insert(ValueKey::of(text));
+            self.has_lengthened_content |= text.contains(RUN_ID);
+        }
         if let Some(digests) = &mut self.sent_digests {
             digests.insert(Sha256::digest(bytes).into());
         }
@@ -146,6 +152,11 @@ impl Evidence {
 
     pub fn has_missing_uploads(&self) -> bool {
         !self.missing_upload_sizes.is_empty()
+    }
+
+    /// Whether the test stores other bytes than the client did.
+    pub fn changes_sizes(&self) -> bool {
+        self.has_lengthened_content || self.has_missing_uploads()
     }
 
     pub fn is_generated(&self, value: ValueKey) -> bool {

@@ -150,7 +150,7 @@ impl Stability<'_> {
         }
         let reason = evidence.may_vary(name, value, self.step.clock_us())?;
         let is_known_to_vary = evidence.is_generated(ValueKey::of(value))
-            || (reason == Reason::Size && evidence.has_missing_uploads());
+            || (reason == Reason::Size && evidence.changes_sizes());
         (is_known_to_vary || !doubt::is_data(name, value, reason, self.step)).then_some(reason)
     }
 

@@ -177,3 +177,34 @@ fn a_calendars_uid_and_a_name_before_an_extension_are_new_too() {
     project.run(FREEZE).succeeds();
     project.test_has(&["UID:choir-evening{{run_id}}", "Bees{{run_id}}.page"]);
 }
+
+#[test]
+fn a_bookmarks_address_is_new_in_its_path_and_no_other_address_changes() {
+    let add = |line: &str, url: &str| {
+        let body = json!({"url": url}).to_string();
+        call(line, 201).sending("application/json", &body).answering("application/json", body)
+    };
+    let project = project().recorded([
+        add("POST /bookmarks", "https://bees.test/hive-care"),
+        add("POST /bookmarks", "https://wasps.test/"),
+        add("POST /webhooks", "https://hooks.test/orders"),
+    ]);
+    project.run(FREEZE).succeeds();
+    project.test_has(&[
+        r#"{"url":"https://bees.test/hive-care{{run_id}}"}"#,
+        r#"jsonpath "$.url" == "https://bees.test/hive-care{{run_id}}""#,
+        r#"{"url":"https://wasps.test/"}"#,
+        r#"{"url":"https://hooks.test/orders"}"#,
+    ]);
+}
+
+#[test]
+fn the_size_of_content_that_holds_a_new_name_is_not_held() {
+    let note =
+        json!({"title": "Hive care", "content": "Hive care\nSmoke first, then lift the lid."});
+    let project = project().recorded([call("POST /notes", 201)
+        .sending("application/json", &note.to_string())
+        .answering("application/json", r#"{"id":7,"size":41}"#)]);
+    project.run(FREEZE).succeeds();
+    project.test_has(&[r#"jsonpath "$.size" isNumber"#]);
+}
