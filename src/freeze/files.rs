@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use bytes::Bytes;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
@@ -27,7 +28,8 @@ const STEPS_AT_ONCE: usize = 1024;
 
 #[derive(Default)]
 pub struct Test {
-    pub text: String,
+    /// Shared with the change set, since it can be many megabytes.
+    pub text: Bytes,
     pub asserts: usize,
     /// How many of the responses' values are compared whole.
     pub held: usize,
@@ -78,7 +80,7 @@ impl Plan<'_> {
             batch.clone().for_each(|_| progress.step());
             self.require_room(&whole.file, batch.end)?;
         }
-        Ok(Test { text: self.with_heading(whole.file, timeout_ms, tie), ..whole.counts })
+        Ok(Test { text: self.with_heading(whole.file, timeout_ms, tie).into(), ..whole.counts })
     }
 
     fn draft(&self) -> Draft {
@@ -124,7 +126,7 @@ impl Plan<'_> {
                 |bytes: Vec<u8>| earlier.contains(&format!("upload={}", upload_line(name, &bytes)));
             match fs::read(project.path(&path)).is_ok_and(is_listed) {
                 true => changes.write(path, bytes.as_slice()),
-                false => changes.write_generated(path, bytes.as_slice(), |_| false),
+                false => changes.write_generated(path, bytes.clone(), |_| false),
             }
         }
     }

@@ -10,7 +10,7 @@ use crate::analysis::effect::Effect;
 use crate::analysis::flow::Flow;
 use crate::analysis::graph::{Graph, Origin, Value, ValueId};
 use crate::analysis::sharing::RUN_ID_DIGITS;
-use crate::hurl::write::{Capture, Request, RequestOption};
+use crate::hurl::write::{Capture, RequestOption, WrittenRequest};
 use crate::hurl::{Computation, Computed};
 use crate::terminal::Progress;
 use crate::traffic::PARAMETER;
@@ -38,7 +38,9 @@ pub struct Plan<'a> {
 
 pub struct PlannedStep {
     pub comments: Vec<String>,
-    pub request: Request,
+    pub request: WrittenRequest,
+    /// For its pause or its retries.
+    longest_wait_ms: u64,
     pub status: u16,
     /// The name of a signature that cannot be computed again.
     pub signature: Option<String>,
@@ -81,7 +83,8 @@ impl<'a> Plan<'a> {
                     .chain(signed)
                     .collect(),
                 signature: traced.signature.clone(),
-                request,
+                request: request.written(),
+                longest_wait_ms: request.options.iter().map(longest_wait_ms).sum(),
                 status: if traced.is_unconditional { 200 } else { step.status },
                 captures: Vec::new(),
             }
@@ -175,12 +178,7 @@ impl<'a> Plan<'a> {
 
     /// Every pause and retry, and room for a service that is slower than the recorded one.
     pub(super) fn time_needed_ms(&self) -> u64 {
-        let options = self.steps.iter().flat_map(|step| &step.request.options);
-        let waits = options.map(|option| match option {
-            RequestOption::Delay { ms } => *ms,
-            RequestOption::Retry { times, interval_ms } => times * interval_ms,
-            _ => 0,
-        });
+        let waits = self.steps.iter().map(|step| step.longest_wait_ms);
         let calls = self
             .flow
             .steps
@@ -192,5 +190,13 @@ impl<'a> Plan<'a> {
     pub(super) fn named(&self, keep: impl Fn(&Value) -> bool) -> IndexMap<&str, &Value> {
         let values = self.graph.values.iter().enumerate().filter(|(_, value)| keep(value));
         values.map(|(id, value)| (self.variables.name(ValueId(id)), value)).collect()
+    }
+}
+
+fn longest_wait_ms(option: &RequestOption) -> u64 {
+    match option {
+        RequestOption::Delay { ms } => *ms,
+        RequestOption::Retry { times, interval_ms } => times * interval_ms,
+        _ => 0,
     }
 }

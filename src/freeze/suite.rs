@@ -107,7 +107,7 @@ impl<'a> Suite<'a> {
 
     pub fn write_tests(&self, changes: &mut ChangeSet) {
         for (plan, test) in self.each() {
-            changes.write_generated(plan.path(), test.text.as_str(), write::is_untouched);
+            changes.write_generated(plan.path(), test.text.clone(), write::is_untouched);
         }
     }
 

@@ -44,7 +44,7 @@ pub fn changes<'a>(
     for (number, stub) in (1..).zip(stubs) {
         let path = format!("{directory}/{flow}-{number:03}.json");
         stale.remove(&path);
-        changes.write_generated(path, stub, is_untouched);
+        changes.write_generated(path, stub.to_owned(), is_untouched);
     }
     for path in stale {
         let file =

@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
+use bytes::Bytes;
 use tempfile::TempPath;
 
 use super::Project;
@@ -25,21 +26,22 @@ pub struct ChangeSet {
 
 struct Change {
     /// `None` removes the file.
-    content: Option<Vec<u8>>,
+    content: Option<Bytes>,
     guard: Option<IsUntouched>,
 }
 
 impl ChangeSet {
     /// Writes a file whatever it held: a report, or an edit of the file's present text.
     pub fn write(&mut self, path: impl Into<String>, content: impl Into<Vec<u8>>) {
-        self.changes.insert(path.into(), Change { content: Some(content.into()), guard: None });
+        self.changes
+            .insert(path.into(), Change { content: Some(content.into().into()), guard: None });
     }
 
     /// Writes a file that users may edit. `apply` refuses to replace one that they have.
     pub fn write_generated(
         &mut self,
         path: impl Into<String>,
-        content: impl Into<Vec<u8>>,
+        content: impl Into<Bytes>,
         is_untouched: IsUntouched,
     ) {
         let change = Change { content: Some(content.into()), guard: Some(is_untouched) };
@@ -108,7 +110,7 @@ impl ChangeSet {
         };
         let existing =
             fs::read(destination).map_err(|error| Diagnostic::io("read", path, &error))?;
-        if change.content.as_ref() == Some(&existing) || is_untouched(&existing) {
+        if change.content.as_deref() == Some(&existing) || is_untouched(&existing) {
             return Ok(());
         }
         Err(Diagnostic::new(

@@ -263,5 +263,10 @@ impl<'a> Freeze<'a> {
 }
 
 fn parsed(suite: &Suite<'_>) -> Result<Vec<TestFile>> {
-    suite.each().map(|(plan, test)| TestFile::parse(&plan.path(), test.text.clone())).collect()
+    suite
+        .each()
+        .map(|(plan, test)| {
+            TestFile::parse(&plan.path(), String::from_utf8_lossy(&test.text).into())
+        })
+        .collect()
 }

@@ -13,7 +13,7 @@ mod template;
 
 pub use body::{Body, Field};
 pub use json_path::{Condition, JsonPath};
-pub use request::{Request, RequestOption};
+pub use request::{Request, RequestOption, WrittenRequest};
 pub use response::{Assert, Capture, Filter, Predicate, Probe, Query, Response, Value};
 pub use stamp::{is_untouched, stamped};
 pub use template::{Segment, Template};
@@ -26,7 +26,7 @@ pub struct File {
 
 pub struct Entry<'a> {
     pub comments: &'a [String],
-    pub request: &'a Request,
+    pub request: &'a WrittenRequest,
     pub response: &'a Response,
 }
 
@@ -49,7 +49,8 @@ impl File {
         let out = &mut self.entries;
         out.push("\n");
         entry.comments.iter().for_each(|comment| out.comment(comment));
-        entry.request.write(out);
+        out.push(&entry.request.text);
+        out.needs_hurl_8 |= entry.request.needs_hurl_8;
         entry.response.write(out);
     }
 

@@ -29,6 +29,12 @@ pub struct Request {
     pub body: Body,
 }
 
+/// A request as text, which takes a fraction of the memory.
+pub struct WrittenRequest {
+    pub(super) text: Box<str>,
+    pub(super) needs_hurl_8: bool,
+}
+
 pub enum RequestOption {
     Delay {
         ms: u64,
@@ -51,7 +57,13 @@ impl Request {
         !method.is_empty() && method != "HTTP" && method.bytes().all(|c| c.is_ascii_uppercase())
     }
 
-    pub(super) fn write(&self, out: &mut Output) {
+    pub fn written(&self) -> WrittenRequest {
+        let mut out = Output::default();
+        self.write(&mut out);
+        WrittenRequest { text: out.text.as_str().into(), needs_hurl_8: out.needs_hurl_8 }
+    }
+
+    fn write(&self, out: &mut Output) {
         if self.clears_cookies {
             out.push("# @cookie_storage_clear\n");
         }

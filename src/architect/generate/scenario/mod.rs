@@ -111,7 +111,11 @@ impl<'a, 'c> Scenario<'a, 'c> {
 
     pub fn push(&mut self, comment: &str, request: Request, response: Response) {
         let comments = Vec::from_iter((!comment.is_empty()).then(|| comment.to_owned()));
-        self.file.push(Entry { comments: &comments, request: &request, response: &response });
+        self.file.push(Entry {
+            comments: &comments,
+            request: &request.written(),
+            response: &response,
+        });
     }
 
     pub fn finish(mut self, category: Option<Category>) -> Test<'a> {
