@@ -5,6 +5,7 @@ mod inputs;
 mod measure;
 mod nginx;
 mod run;
+mod suites;
 mod watch;
 
 use std::path::PathBuf;
