@@ -37,17 +37,17 @@ type Columns = BTreeMap<(String, String), Column>;
 /// Decides the checks whose items are gone, and gives those whose items were renamed new paths.
 pub fn follow_items(
     runner: &Runner,
-    replay: &Replay,
+    replays: &[&Replay],
     responses: &mut [Response<'_>],
 ) -> Result<()> {
     let mut columns = Vec::from_iter(responses.iter().map(columns));
     let probes =
         responses.iter().zip(&columns).flat_map(|(response, it)| first_probes(response, it));
-    let mut actuals = runner.evaluate(replay, probes.collect())?;
+    let mut actuals = runner.evaluate(replays, probes.collect())?;
     let probes = responses.iter().zip(&columns).flat_map(|(response, columns)| {
         columns.iter().flat_map(|(key, column)| xml_cells(response, key, column, &actuals))
     });
-    actuals.append(&mut runner.evaluate(replay, probes.collect())?);
+    actuals.append(&mut runner.evaluate(replays, probes.collect())?);
 
     let mut renamed = Vec::new();
     for (position, (response, columns)) in responses.iter_mut().zip(&mut columns).enumerate() {
@@ -66,8 +66,9 @@ pub fn follow_items(
         }
     }
     // Those that still fail get new values like any other check.
-    let checks = Vec::from_iter(renamed.iter().map(|(at, index)| &responses[*at].checks[index]));
-    for ((position, index), passes) in renamed.iter().zip(runner.passes(replay, &checks)?) {
+    let checks =
+        renamed.iter().map(|(at, index)| (responses[*at].replay, &responses[*at].checks[index]));
+    for ((position, index), passes) in renamed.iter().zip(runner.passes(&Vec::from_iter(checks))?) {
         let response = &mut responses[*position];
         if passes == Some(true) {
             response.decide(*index, Ok(Edit::to(response.checks[index].source.clone())));

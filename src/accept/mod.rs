@@ -12,13 +12,18 @@ mod revision;
 mod selector;
 mod text;
 mod value;
+mod verdicts;
 
 pub use revision::Revision;
 
+use self::verdicts::FailedTest;
 use crate::diagnostic::Result;
 use crate::policy::Policy;
 use crate::project::{ChangeSet, Project};
 use crate::run::{Observer, Plan, RunOptions, Selection, trial};
+
+/// So many tests share each start of Hurl, and are in memory together with their parsed checks.
+const REVISED_TOGETHER: usize = 256;
 
 /// A revision for each selected test that failed. Nothing is written.
 pub fn propose(
@@ -31,8 +36,17 @@ pub fn propose(
     let plan = Plan::new(project, options, &policy, &selection)?;
     let (runner, outcomes) = trial(project, &plan, observer)?;
     let tests = plan.tests.iter().zip(outcomes);
-    let failed = tests.filter(|(_, outcome)| outcome.failures.iter().any(|it| !it.is_warning));
-    failed.map(|(test, outcome)| Revision::of(&runner, test.file, outcome)).collect()
+    let mut failed =
+        tests.filter_map(|(test, outcome)| FailedTest::of(test.file, outcome)).peekable();
+    let mut revisions = Vec::new();
+    while failed.peek().is_some() {
+        let tests = Vec::from_iter(failed.by_ref().take(REVISED_TOGETHER));
+        let verdicts = verdicts::decide(&runner, &tests)?;
+        for (test, verdicts) in tests.into_iter().zip(verdicts) {
+            revisions.push(Revision::of(&runner, test, &verdicts)?);
+        }
+    }
+    Ok(revisions)
 }
 
 /// Writes all of the files or none. A generated file keeps its old checksum, and so counts as

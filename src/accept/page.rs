@@ -23,8 +23,8 @@ pub fn probes(response: &Response<'_>) -> impl Iterator<Item = Probe> {
 pub fn revise(response: &mut Response<'_>, actuals: &Actuals) {
     let body = actuals.get(&response.probe("body")).and_then(|it| it.as_str()).unwrap_or_default();
     let reads_page = response.checks.values().any(|check| check.reads_variable(PAGE_TEXT));
-    let page_text = response.variables.get(PAGE_TEXT).filter(|_| reads_page).cloned();
-    let layout = match (&page_text, response.format) {
+    let page_text = response.variables.get(PAGE_TEXT).filter(|_| reads_page);
+    let layout = match (page_text, response.format) {
         (Some(text), Format::Html) if !body.is_empty() => {
             Layout::of_page(text, Document::of_html(body).page.as_deref())
         }
@@ -42,7 +42,7 @@ pub fn revise(response: &mut Response<'_>, actuals: &Actuals) {
 
     let verdicts = counterparts.into_iter().filter_map(|(position, counterpart)| {
         let (check, old) = (checks[position].0, layout.pattern(checks[position].0)?);
-        let whole = page_text.as_deref().unwrap_or(body);
+        let whole = page_text.unwrap_or(body);
         let verdict = match counterpart {
             Some(actual) => reworded(response, check, &old, &actual, whole),
             None => vanished(check, &old),

@@ -8,16 +8,17 @@ use percent_encoding::percent_decode_str;
 
 use super::edit::Edit;
 use super::refusal::Refusal;
-use super::revision::Verdicts;
+use super::verdicts::Verdicts;
 use crate::analysis::body::parts::range_in;
 use crate::analysis::body::{Document, Format};
-use crate::counterpart::Values;
-use crate::hurl::{Check, Probe, Replay, Runner, TestFile};
+use crate::hurl::{Check, Probe, Replay, Runner, TestFile, Values};
 
 /// What Hurl found for each probe that has a value.
 pub type Actuals = BTreeMap<Probe, serde_json::Value>;
 
 pub struct Response<'a> {
+    /// An index into the tests that are revised together.
+    pub test: usize,
     pub request: usize,
     pub format: Format,
     pub is_frozen: bool,
@@ -31,7 +32,7 @@ pub struct Response<'a> {
     pub verdicts: Verdicts,
     file: &'a TestFile,
     runner: &'a Runner,
-    replay: &'a Replay,
+    pub replay: &'a Replay,
     /// The words that the redactor left in it. `None` if it hid nothing.
     public_words: Option<HashSet<String>>,
 }
@@ -40,7 +41,7 @@ impl<'a> Response<'a> {
     /// `open` are indexes into `checks`, all of one request.
     pub fn new(
         runner: &'a Runner,
-        replay: &'a Replay,
+        (test, replay): (usize, &'a Replay),
         exchange: &'a Exchange,
         checks: &[Check],
         open: BTreeSet<usize>,
@@ -50,6 +51,7 @@ impl<'a> Response<'a> {
         let first = checks.partition_point(|check| check.request < request);
         let document = Document::of(&exchange.content.response);
         Self {
+            test,
             request,
             format: document.format,
             is_frozen: file.is_frozen(),
@@ -75,7 +77,7 @@ impl<'a> Response<'a> {
     }
 
     pub fn probe(&self, source: impl Into<String>) -> Probe {
-        Probe { request: self.request, source: source.into() }
+        Probe { test: self.test, request: self.request, source: source.into() }
     }
 
     pub fn is_computed(&self, variable: &str) -> bool {

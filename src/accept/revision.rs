@@ -1,19 +1,12 @@
 //! The edits of one test file, and the failures that are left.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::edit::{self, Edit};
 use super::refusal::Refusal;
-use super::response::Response;
-use super::{list, page, value};
-use crate::analysis::vocabulary::JOB_FIELDS;
+use super::verdicts::{FailedTest, Verdicts};
 use crate::artifact::failure::Failure;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::hurl::{Check, Outcome, Replay, Role, Runner, TestFile};
-use crate::run::{is_conflict, line_diff};
-
-/// By the index of each check that failed.
-pub type Verdicts = BTreeMap<usize, std::result::Result<Edit, Refusal>>;
+use crate::hurl::{Check, Runner, TestFile};
+use crate::run::line_diff;
 
 pub struct Revision {
     pub path: String,
@@ -36,16 +29,9 @@ pub struct Change {
 }
 
 impl Revision {
-    pub(super) fn of(runner: &Runner, file: &TestFile, mut outcome: Outcome) -> Result<Self> {
-        let checks = file.checks();
-        let mut errors = std::mem::take(&mut outcome.failures);
-        errors.retain(|failure| !failure.is_warning);
+    pub(super) fn of(runner: &Runner, test: FailedTest<'_>, verdicts: &Verdicts) -> Result<Self> {
+        let FailedTest { file, checks, errors, outcome } = test;
         let check_of = |failure: &Failure| Check::at(&checks, failure.line);
-        let failed = BTreeSet::from_iter(errors.iter().filter_map(check_of));
-        let verdicts = match &outcome.replay {
-            Some(replay) => judge(runner, file, &outcome, replay, &checks, &failed)?,
-            None => Verdicts::new(),
-        };
         let has_stopped =
             errors.iter().any(|it| check_of(it).is_none_or(|at| !checks[at].is_deferrable));
         let last = errors.iter().map(|failure| file.request_at(failure.line)).max();
@@ -97,75 +83,6 @@ impl Change {
             note: edit.note,
         }
     }
-}
-
-fn judge(
-    runner: &Runner,
-    file: &TestFile,
-    outcome: &Outcome,
-    replay: &Replay,
-    checks: &[Check],
-    failed: &BTreeSet<usize>,
-) -> Result<Verdicts> {
-    let (mut verdicts, mut responses) = (Verdicts::new(), Vec::new());
-    let failed = Vec::from_iter(failed.iter().copied());
-    for group in failed.chunk_by(|&one, &next| checks[one].request == checks[next].request) {
-        let request = checks[group[0]].request;
-        let exchange = outcome.exchanges.get(&request).filter(|_| replay.has_response(request));
-        let is_state = |check: &Check| {
-            check.role == Role::Awaited || (check.is_retried && JOB_FIELDS.end(check.name()))
-        };
-        let is_unfinished = group.iter().any(|&index| is_state(&checks[index]));
-        let has_conflict = exchange.is_some_and(|it| is_conflict(file, request, it));
-        for &index in group {
-            let refusal = match &checks[index] {
-                Check { role: Role::Status, .. } => Refusal::Status,
-                _ if is_unfinished => Refusal::Poll,
-                _ if exchange.is_none() => Refusal::WrongResponse,
-                _ if has_conflict => Refusal::Conflict,
-                check if check.reads_duration() => Refusal::Rule,
-                check if !check.is_replayable => Refusal::NoEdit,
-                _ => continue,
-            };
-            verdicts.insert(index, Err(refusal));
-        }
-        let open =
-            BTreeSet::from_iter(group.iter().copied().filter(|it| !verdicts.contains_key(it)));
-        if let Some(exchange) = exchange.filter(|_| !open.is_empty()) {
-            responses.push(Response::new(runner, replay, exchange, checks, open, file));
-        }
-    }
-    list::follow_items(runner, replay, &mut responses)?;
-    let probes = responses.iter().flat_map(|it| value::probes(it).chain(page::probes(it)));
-    let values = runner.evaluate(replay, probes.collect())?;
-    for mut response in responses {
-        page::revise(&mut response, &values);
-        value::revise(&mut response, &values);
-        verdicts.append(&mut response.verdicts);
-    }
-    refuse_edits_that_fail(runner, replay, checks, &mut verdicts)?;
-    Ok(verdicts)
-}
-
-fn refuse_edits_that_fail(
-    runner: &Runner,
-    replay: &Replay,
-    checks: &[Check],
-    verdicts: &mut Verdicts,
-) -> Result<()> {
-    let edits = verdicts.iter().filter_map(|(&index, it)| Some((index, it.as_ref().ok()?)));
-    let new = edits.flat_map(|(index, edit)| {
-        edit.checks.iter().map(move |source| (index, checks[index].rewritten(source)))
-    });
-    let new = Vec::from_iter(new);
-    let valid = Vec::from_iter(new.iter().filter_map(|(_, check)| check.as_ref()));
-    let mut passes = runner.passes(replay, &valid)?.into_iter();
-    for (index, check) in &new {
-        if check.is_none() || passes.next() != Some(Some(true)) {
-            verdicts.insert(*index, Err(Refusal::NoEdit));
-        }
-    }
-    Ok(())
 }
 
 /// Text from a response must never become a request or metadata.

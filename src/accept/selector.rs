@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value as Json;
 
-use crate::counterpart::{Pattern, Values};
-use crate::hurl::Check;
+use crate::counterpart::Pattern;
 use crate::hurl::write::{JsonPath, Segment, Template, Value};
+use crate::hurl::{Check, Values};
 
 /// Stands on both sides of a variable's name, so that a path can be searched as one string.
 const MARK: char = '\u{e000}';
@@ -142,7 +142,7 @@ pub fn resolved(value: &Value, variables: &Values<'_>) -> Json {
         Value::Bool(value) => Json::from(*value),
         Value::Number(digits) => parsed(digits),
         Value::String(text) => Pattern::exactly(text).sample(variables).into(),
-        Value::Variable(name) => variables.get(&**name).map_or(Json::Null, |text| parsed(text)),
+        Value::Variable(name) => variables.get(name).map_or(Json::Null, parsed),
     }
 }
 

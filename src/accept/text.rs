@@ -13,8 +13,6 @@ use crate::analysis::graph::is_small_number;
 use crate::analysis::stability::{Meaning, classify, is_date, varying_spans};
 use crate::counterpart::{Alignment, Change, Pattern, Piece, SHORTEST_DISTINCT, align};
 
-/// A longer variable is a page or a document.
-const LONGEST_ECHO: usize = 2000;
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 
 struct Rewrite<'a> {
@@ -89,7 +87,8 @@ impl Rewrite<'_> {
                     && (range.start..=range.end).contains(&place)
                     && self.actual[range.clone()].contains(char::is_alphanumeric)
             });
-            let moved = self.occurrences(&self.response.variables[&*variable]).into_iter().next();
+            let value = self.response.variables.get(&variable);
+            let moved = value.and_then(|value| self.occurrences(value).into_iter().next());
             match moved {
                 Some(range) => self.cover(range, Piece::Variable(variable)),
                 None if is_replaced || self.old.pieces.len() == 1 => return Err(Refusal::Echo),
@@ -100,10 +99,9 @@ impl Rewrite<'_> {
     }
 
     fn cover_variables(&mut self) {
-        let mut variables = Vec::from_iter(&self.response.variables);
-        variables.retain(|(_, value)| !value.is_empty() && value.len() <= LONGEST_ECHO);
+        let mut variables = Vec::from_iter(self.response.variables.occurring_in(self.actual));
         variables.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
-        for (&variable, value) in variables {
+        for (variable, value) in variables {
             let is_id = Meaning::of(variable) == Meaning::Identifier;
             let is_distinct = value.len() >= SHORTEST_DISTINCT
                 && (is_id || value.contains("://") || self.may_be_generated(variable, value));

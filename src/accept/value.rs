@@ -92,7 +92,7 @@ pub fn exact(
         return new.template().map(Value::String).ok_or(Refusal::PerRun);
     }
     if let Some(variable) = old_text.variables().next().filter(|_| old_text.texts().count() == 0) {
-        let is_echo = response.variables.get(&**variable) == Some(&text);
+        let is_echo = response.variables.get(variable) == Some(&*text);
         return is_echo.then(|| Value::Variable(variable.clone())).ok_or(Refusal::Echo);
     }
     match actual {
@@ -115,13 +115,14 @@ fn number(
         return Err(Refusal::Secret);
     }
     let is_id = |name: &str| Meaning::of(name) == Meaning::Identifier;
-    let mut echoes = response.variables.iter().filter(|(variable, value)| {
-        **value == text && is_id(variable) && (is_id(name) || !is_small_number(&text))
-    });
+    let mut echoes =
+        response.variables.occurring_in(&text).into_iter().filter(|(variable, value)| {
+            *value == text && is_id(variable) && (is_id(name) || !is_small_number(&text))
+        });
     let may_vary = || classify(name, &text, Timestamp::now().as_microsecond()).is_some();
     match echoes.next() {
         Some((variable, _)) if !response.is_source_of(variable) && echoes.next().is_none() => {
-            Ok(Value::Variable((*variable).into()))
+            Ok(Value::Variable(variable.into()))
         }
         Some(_) => Err(Refusal::PerRun),
         None if is_now(&text) || (matches!(old, Value::Null) && may_vary()) => Err(Refusal::PerRun),

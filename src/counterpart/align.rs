@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::pattern::CELL_GAP;
-use super::{Pattern, Piece, Values};
+use super::{Pattern, Piece};
+use crate::hurl::Values;
 
 /// A shorter value may stand in a text by chance.
 pub const SHORTEST_DISTINCT: usize = 6;
@@ -248,7 +249,7 @@ fn tokens_of<'a>(pattern: &'a Pattern, values: &'a Values<'_>) -> Vec<Token<'a>>
                 let edges = edges(text);
                 tokens.extend(edges.windows(2).map(|pair| Token::Text(&text[pair[0]..pair[1]])));
             }
-            Piece::Variable(name) => tokens.push(match values.get(&**name) {
+            Piece::Variable(name) => tokens.push(match values.get(name) {
                 Some(value) => Token::Known(piece, value),
                 None => Token::Open(piece, pattern.gap_regex()),
             }),

@@ -9,10 +9,10 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
-use super::{Pattern, Values};
+use super::Pattern;
 use crate::analysis::body::Page;
 use crate::analysis::body::parts::range_in;
-use crate::hurl::{Check, PAGE_TEXT};
+use crate::hurl::{Check, PAGE_TEXT, Values};
 
 /// The share of their words that two cells must have in common to be taken for one.
 const ALIKE: f32 = 0.5;

@@ -5,11 +5,6 @@ mod align;
 mod locate;
 mod pattern;
 
-use std::collections::BTreeMap;
-
 pub use align::{Alignment, Change, SHORTEST_DISTINCT, align};
 pub use locate::Layout;
 pub use pattern::{Pattern, Piece};
-
-/// Names and text. A variable that is not among them may stand for anything.
-pub type Values<'a> = BTreeMap<&'a str, String>;

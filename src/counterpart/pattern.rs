@@ -5,10 +5,9 @@ use std::fmt;
 use regex::Regex;
 use regex_syntax::ast::{self, AssertionKind, Ast};
 
-use super::Values;
 use crate::analysis::graph::escape;
-use crate::hurl::Check;
 use crate::hurl::write::{Predicate, Segment, Template, Value};
+use crate::hurl::{Check, Values};
 
 /// A gap in a page's text stays inside its cell.
 pub(super) const CELL_GAP: &str = "[^|]*";
@@ -124,7 +123,7 @@ impl Pattern {
     }
 
     pub fn regex(&self, values: &Values<'_>) -> Option<Regex> {
-        let value = |name: &str| values.get(name).map_or(self.gap_regex().into(), |it| escape(it));
+        let value = |name: &str| values.get(name).map_or(self.gap_regex().into(), escape);
         Regex::new(self.spelled(|name| value(name).into()).literal()?).ok()
     }
 
@@ -132,7 +131,7 @@ impl Pattern {
     pub fn sample(&self, values: &Values<'_>) -> String {
         let text = self.pieces.iter().map(|piece| match piece {
             Piece::Text(text) => text,
-            Piece::Variable(name) => values.get(&**name).map_or("…", String::as_str),
+            Piece::Variable(name) => values.get(name).unwrap_or("…"),
             Piece::Gap(_) => "…",
         });
         text.collect()

@@ -21,7 +21,7 @@ pub mod write;
 pub use assertion::Assertion;
 pub use check::{Check, Form, PAGE_TEXT, Role};
 pub use computed::{Computation, Computed};
-pub use execute::{ASSERT_ERROR, GateCheck, Job, Outcome, Probe, Replay, Runner};
+pub use execute::{ASSERT_ERROR, GateCheck, Job, Outcome, Probe, Replay, Runner, Values};
 pub use mask::{MASK, Mask, syntax_spans, without_placeholders};
 pub use metadata::Metadata;
 pub use repro::{Need, Repro};

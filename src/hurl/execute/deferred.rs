@@ -102,7 +102,7 @@ impl DeferredGates {
         self.scripts.push(mem::take(&mut self.open_script));
         self.scripts.retain(|script| !script.lines.is_empty());
 
-        let results = self.stubs.run(runner, &runner.variables, &self.scripts)?;
+        let results = self.stubs.run(runner, &self.scripts)?;
         for (script, entries) in self.scripts.iter().zip(results) {
             for (question, answer) in script.answers(&entries) {
                 answers[question] = Some(answer);

@@ -15,6 +15,7 @@ mod redaction;
 mod replay;
 mod stubs;
 mod test_variables;
+mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -36,6 +37,7 @@ use self::output::HurlError;
 use self::redaction::RunRedactor;
 pub use self::replay::{Probe, Replay};
 use self::stubs::Answer;
+pub use self::values::Values;
 use super::assertion::Subject;
 use super::inject::{Additions, Injected};
 use super::{Assertion, Check, Installation, TestFile, Variables, Version, version};
@@ -224,6 +226,8 @@ impl Runner {
         }
         let timeout = self.timeout(jobs[0]);
         let batch = batch::run(command, &paths, timeout)?;
+        // Here the workers share the work, and at the end of the run one would do it all.
+        paths.iter().for_each(|path| drop(fs::remove_file(path)));
 
         let mut deferred = DeferredGates::default();
         let mut builders = Vec::new();
@@ -240,9 +244,8 @@ impl Runner {
                     &mut builder.outcome,
                 );
                 builder.judge_gates(result, &mut deferred, has_raw_bodies(self.version));
-                builder.outcome.replay = self
-                    .keeps_going
-                    .then(|| builder.replay(result, &checks[index], variables.clone()));
+                builder.outcome.replay =
+                    self.keeps_going.then(|| builder.replay(result, &checks[index], &variables));
             }
             builders.push(builder);
         }
@@ -280,8 +283,9 @@ impl Runner {
         });
         let due = Vec::from_iter(due);
         let tests = builders.iter().zip(&due);
-        let tests = tests.filter_map(|(it, due)| Some((it.outcome.replay.as_ref()?, &due[..])));
-        let mut answers = unless_broken(self.judge(&Vec::from_iter(tests)))?.into_iter();
+        let tests = tests.filter_map(|(it, due)| Some((it.outcome.replay.as_ref()?, due)));
+        let asked = tests.flat_map(|(replay, due)| due.iter().map(move |check| (replay, *check)));
+        let mut answers = unless_broken(self.judge(&Vec::from_iter(asked)))?.into_iter();
         for (builder, due) in builders.iter_mut().zip(due).filter(|(_, due)| !due.is_empty()) {
             due.into_iter().for_each(|check| builder.record_check(check, answers.next().flatten()));
             builder.outcome.failures.sort_by_key(|failure| failure.line);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::batch::Ending;
 use super::deferred::DeferredGates;
-use super::output::{ASSERT_ERROR, FileResult, HurlError, PARSE_ERROR, RUNTIME_ERROR};
+use super::output::{ASSERT_ERROR, EntryResult, FileResult, HurlError, PARSE_ERROR, RUNTIME_ERROR};
 use super::replay::Replay;
 use super::stubs::Answer;
 use super::test_variables::Assignments;
@@ -13,7 +13,7 @@ use crate::artifact::failure::Failure;
 use crate::artifact::run::Status;
 use crate::hurl::assertion::Subject;
 use crate::hurl::inject::{Injected, LineSource};
-use crate::hurl::{Check, Role, Variables, Version};
+use crate::hurl::{Assertion, Check, Role, Variables, Version};
 
 /// The shell's exit codes for a timeout and for a command that could not run.
 const TIMEOUT: i32 = 124;
@@ -122,6 +122,10 @@ impl<'a> OutcomeBuilder<'a> {
                     self.outcome.fail(NOT_RUN, Failure::new("Gate skipped", path, line, &detail));
                 } else {
                     let assertion = check.assertion.for_request(&job.file.requests[request]);
+                    if has_required_header(assertion, entry) {
+                        self.record_gate(gate, true);
+                        continue;
+                    }
                     let queried = match &assertion.subject {
                         Subject::Variable(name) => Some(name),
                         _ => None,
@@ -139,8 +143,8 @@ impl<'a> OutcomeBuilder<'a> {
 
     /// The responses that are worth judging: not one with the wrong status or a failed capture, nor
     /// the last of a poll that gave up.
-    pub fn replay(&self, result: &FileResult, checks: &[Check], variables: Variables) -> Replay {
-        let mut replay = Replay::new(variables);
+    pub fn replay(&self, result: &FileResult, checks: &[Check], variables: &Variables) -> Replay {
+        let mut replay = Replay::new(self.job.file, variables);
         let spoils_response = |line| match self.copy.line_source(line) {
             Some(LineSource::User { line }) => {
                 Check::at(checks, line).is_none_or(|index| checks[index].role != Role::Value)
@@ -263,6 +267,12 @@ impl<'a> OutcomeBuilder<'a> {
             ..Failure::default()
         }
     }
+}
+
+/// The starter policy has such a gate. To have Hurl say so would start it a second time.
+fn has_required_header(assertion: &Assertion, entry: &EntryResult) -> bool {
+    matches!((&assertion.subject, entry.calls.last()), (Subject::Header(name), Some(call))
+        if assertion.test.trim() == "exists" && call.response.header(name).next().is_some())
 }
 
 fn with_advice(detail: String) -> String {

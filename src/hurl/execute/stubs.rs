@@ -12,7 +12,6 @@ use std::{panic, thread};
 use super::Runner;
 use super::batch::{self, Ending};
 use super::output::{EntryResult, Header, HurlError};
-use crate::hurl::Variables;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// Keeps Hurl's command line short.
@@ -70,12 +69,7 @@ impl Stubs {
     }
 
     /// The entries of each script. There are none if Hurl gave no result for it.
-    pub fn run(
-        &self,
-        runner: &Runner,
-        variables: &Variables,
-        scripts: &[Script],
-    ) -> io::Result<Vec<Vec<EntryResult>>> {
+    pub fn run(&self, runner: &Runner, scripts: &[Script]) -> io::Result<Vec<Vec<EntryResult>>> {
         let mut endings = Vec::new();
         serve(&self.0, |url| {
             while endings.len() < scripts.len() {
@@ -84,7 +78,7 @@ impl Stubs {
                     |script: &Script| runner.write_scratch(&(script.lines.join("\n") + "\n"));
                 let paths: io::Result<Vec<_>> =
                     scripts[endings.len()..].iter().take(MOST_FILES).map(write).collect();
-                let mut command = runner.command(variables);
+                let mut command = runner.command(&runner.variables);
                 command
                     .args(["--continue-on-error", "--noproxy", "*"])
                     .env(runner.variable("__entroping_server"), url);

@@ -9,9 +9,9 @@ use similar::{ChangeTag, TextDiff};
 use super::{Failed, shortened, without_placeholders};
 use crate::analysis::body::{Document, Format, Kind};
 use crate::artifact::failure::Failure;
-use crate::counterpart::{Layout, Pattern, Piece, Values, align};
+use crate::counterpart::{Layout, Pattern, Piece, align};
 use crate::hurl::write::Predicate;
-use crate::hurl::{Check, MASK, PAGE_TEXT, Runner};
+use crate::hurl::{Check, MASK, PAGE_TEXT, Runner, Values};
 
 const MOST_LINES: usize = 40;
 const LINE_BYTES: usize = 400;
@@ -44,7 +44,7 @@ pub fn differences(failed: &Failed<'_>, is_frozen: bool) -> BTreeMap<usize, Diff
         }
     };
     let mut located =
-        layout.map(|it| it.counterparts(&failed.checks, &Values::new())).unwrap_or_default();
+        layout.map(|it| it.counterparts(&failed.checks, &Values::default())).unwrap_or_default();
     let mut difference = |position: usize, check: &Check| {
         let is_page = check.reads_variable(PAGE_TEXT);
         if let Some(Predicate::Lacks(text)) = check.predicate.as_ref().filter(|_| is_page) {
@@ -138,7 +138,7 @@ fn around(line: &str, position: usize) -> String {
 /// What `text` has in the pattern's place. Parts that the pattern leaves open are shown as it shows
 /// them, so that they are no difference, unless there is no other.
 fn counterpart(pattern: &Pattern, text: &str) -> Option<String> {
-    let Some(alignment) = align(pattern, text, &Values::new()) else {
+    let Some(alignment) = align(pattern, text, &Values::default()) else {
         return pattern.anchors.contains(&true).then(|| text.into());
     };
     let shown = pattern.with(alignment.pieces(text));
