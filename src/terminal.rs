@@ -18,7 +18,8 @@ pub fn say(line: impl Display) {
 
 /// One line of progress or advice on stderr.
 pub fn note(line: impl Display) {
-    let _ = writeln!(anstream::stderr(), "{line}");
+    // It has no buffer, so each piece of a format would be a write of its own.
+    let _ = anstream::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 /// A whole document on stdout, byte for byte.

@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::hurl::Outcome;
 
 /// Past this, starting Hurl is a negligible share of a batch. It also bounds what Hurl holds.
-const LARGEST_BATCH: usize = 256;
+const LARGEST_BATCH: usize = 512;
 
 pub struct Limits {
     pub workers: usize,
