@@ -11,13 +11,16 @@ mod response;
 mod revision;
 mod selector;
 mod text;
+mod unheld;
 mod value;
 mod verdicts;
 
 pub use revision::Revision;
+pub use unheld::Unheld;
 
 use self::verdicts::FailedTest;
 use crate::diagnostic::Result;
+use crate::hurl::Runner;
 use crate::policy::Policy;
 use crate::project::{ChangeSet, Project};
 use crate::run::{Observer, Plan, RunOptions, Selection, trial};
@@ -25,28 +28,55 @@ use crate::run::{Observer, Plan, RunOptions, Selection, trial};
 /// So many tests share each start of Hurl, and are in memory together with their parsed checks.
 const REVISED_TOGETHER: usize = 256;
 
-/// A revision for each selected test that failed. Nothing is written.
+#[derive(Default)]
+pub struct Proposal {
+    /// One for each selected test that failed.
+    pub revisions: Vec<Revision>,
+    /// What the frozen tests will still not hold once they are revised.
+    pub unheld: Vec<Unheld>,
+}
+
+/// Nothing is written.
 pub fn propose(
     project: &Project,
     options: &RunOptions,
     observer: &mut dyn Observer,
-) -> Result<Vec<Revision>> {
+) -> Result<Proposal> {
     let policy = Policy::load(project)?;
     let selection = Selection::of(project, options)?;
     let plan = Plan::new(project, options, &policy, &selection)?;
     let (runner, outcomes) = trial(project, &plan, observer)?;
-    let tests = plan.tests.iter().zip(outcomes);
-    let mut failed =
-        tests.filter_map(|(test, outcome)| FailedTest::of(test.file, outcome)).peekable();
-    let mut revisions = Vec::new();
-    while failed.peek().is_some() {
-        let tests = Vec::from_iter(failed.by_ref().take(REVISED_TOGETHER));
-        let verdicts = verdicts::decide(&runner, &tests)?;
-        for (test, verdicts) in tests.into_iter().zip(verdicts) {
-            revisions.push(Revision::of(&runner, test, &verdicts)?);
+    let (mut proposal, mut failed) = (Proposal::default(), Vec::new());
+    for (file, outcome) in plan.tests.iter().map(|test| test.file).zip(outcomes) {
+        if outcome.failures.iter().any(|failure| !failure.is_warning) {
+            failed.push(FailedTest::of(file, outcome));
+        } else {
+            proposal.unheld.extend(unheld::find(&runner, file, &outcome.exchanges));
+        }
+        if failed.len() == REVISED_TOGETHER {
+            proposal.revise(&runner, std::mem::take(&mut failed))?;
         }
     }
-    Ok(revisions)
+    proposal.revise(&runner, failed)?;
+    proposal.unheld.sort_by(|one, other| one.path.cmp(&other.path));
+    Ok(proposal)
+}
+
+impl Proposal {
+    fn revise(&mut self, runner: &Runner, tests: Vec<FailedTest<'_>>) -> Result<()> {
+        let verdicts = verdicts::decide(runner, &tests)?;
+        for (mut test, verdicts) in tests.into_iter().zip(verdicts) {
+            let (file, mut exchanges) = (test.file, std::mem::take(&mut test.outcome.exchanges));
+            let (revision, revised) = Revision::of(runner, test, &verdicts)?;
+            // Such a response may be another one altogether.
+            for refused in &revision.refused {
+                exchanges.remove(&file.request_at(refused.line));
+            }
+            self.unheld.extend(unheld::find(runner, &revised, &exchanges));
+            self.revisions.push(revision);
+        }
+        Ok(())
+    }
 }
 
 /// Writes all of the files or none. A generated file keeps its old checksum, and so counts as

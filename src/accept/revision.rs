@@ -29,7 +29,12 @@ pub struct Change {
 }
 
 impl Revision {
-    pub(super) fn of(runner: &Runner, test: FailedTest<'_>, verdicts: &Verdicts) -> Result<Self> {
+    /// With the test as it will be.
+    pub(super) fn of(
+        runner: &Runner,
+        test: FailedTest<'_>,
+        verdicts: &Verdicts,
+    ) -> Result<(Self, TestFile)> {
         let FailedTest { file, checks, errors, outcome } = test;
         let check_of = |failure: &Failure| Check::at(&checks, failure.line);
         let has_stopped =
@@ -56,8 +61,8 @@ impl Revision {
         let edits =
             || verdicts.iter().filter_map(|(&at, it)| Some((&checks[at], it.as_ref().ok()?)));
         let new = edit::apply(&file.text, edits());
-        require_same_requests(file, &new)?;
-        Ok(Self {
+        let revised = require_same_requests(file, &new)?;
+        let revision = Self {
             path: file.path.clone(),
             is_frozen: file.is_frozen(),
             changes: edits().map(|(check, edit)| Change::of(runner, file, check, edit)).collect(),
@@ -65,7 +70,8 @@ impl Revision {
             unsent: last.map_or(0, |last| file.requests.len().saturating_sub(last + 1)),
             old: file.text.clone(),
             new,
-        })
+        };
+        Ok((revision, revised))
     }
 }
 
@@ -86,13 +92,13 @@ impl Change {
 }
 
 /// Text from a response must never become a request or metadata.
-fn require_same_requests(file: &TestFile, text: &str) -> Result<()> {
+fn require_same_requests(file: &TestFile, text: &str) -> Result<TestFile> {
     let edited = TestFile::parse(&file.path, text.into())?;
     let requests = |file: &TestFile| {
         Vec::from_iter(file.requests.iter().map(|it| format!("{} {}", it.method, it.url)))
     };
     if requests(&edited) == requests(file) && edited.metadata.values == file.metadata.values {
-        return Ok(());
+        return Ok(edited);
     }
     Err(Diagnostic::new(
         format!("the new values would break {}, so nothing was written", file.path),

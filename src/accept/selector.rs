@@ -17,6 +17,10 @@ static JSON_CONDITION: LazyLock<Regex> = LazyLock::new(|| {
     let field = r"(?:\.\w+|\['[^']*'\])*";
     Regex::new(&format!(r"@({field}) *== *('(?:[^'\\]|\\.)*'|[^ &|)\]]+)")).expect("valid")
 });
+/// A member's name, a comparison's text, or a mark that starts or ends a condition's own path.
+static JSON_STEP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\.([A-Za-z_]\w*)|\['([^']*)'\]|'(?:[^'\\]|\\.)*'|@|\[\?|\]").expect("valid")
+});
 static XML_CONDITION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^\[(.+)=('[^']*')\]$").expect("valid"));
 
@@ -82,6 +86,23 @@ impl Path {
             }
         }
         conditions
+    }
+
+    /// In JSON, the names that lead to its value, and those that lead to each field that it filters by.
+    pub fn members(&self) -> Vec<Vec<String>> {
+        let (mut ways, mut is_in_filter) = (vec![Vec::new()], false);
+        for step in JSON_STEP.captures_iter(&self.text).filter(|_| !self.is_xml) {
+            match (&step[0], step.get(1).or(step.get(2))) {
+                (_, Some(name)) => {
+                    let way = if is_in_filter { ways.len() - 1 } else { 0 };
+                    ways[way].push(name.as_str().into());
+                }
+                ("@", _) => ways.push(ways[0].clone()),
+                (mark @ ("[?" | "]"), _) => is_in_filter = mark == "[?",
+                _ => {}
+            }
+        }
+        ways
     }
 
     /// The whole path with other values in some of its conditions, which are in order.

@@ -19,6 +19,7 @@ use crate::hurl::write::{Predicate, Template, Value};
 use crate::hurl::{Check, Probe};
 
 const VARIES: &str = "what differs on each run is not held as a literal";
+const LONGER: &str = "there are more items now, and no assert is added for the new ones";
 const OLD_IS_REFUSED: &str =
     "the new text is a part of the old, so a second assert keeps the old out";
 
@@ -139,7 +140,10 @@ fn edit(response: &Response<'_>, check: &Check, actual: &Json) -> Result<Edit, R
     let count = || Predicate::Equals(Value::Number(actual.to_string()));
     let Some(predicate) = &check.predicate else { return Err(Refusal::Rule) };
     match (predicate, actual) {
-        (Predicate::Equals(Value::Number(_)), _) if check.is_count => expecting(count()),
+        (Predicate::Equals(Value::Number(old)), _) if check.is_count => {
+            let has_grown = response.is_frozen && actual.as_u64() > old.parse().ok();
+            Ok(Edit { note: has_grown.then_some(LONGER), ..expecting(count())? })
+        }
         // A lower bound would let the old count pass.
         (Predicate::AtLeast(_), _) if check.is_count && response.is_frozen => expecting(count()),
         (Predicate::GreaterThan(_), _) if check.separator.is_some() && response.is_frozen => {

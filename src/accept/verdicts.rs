@@ -46,11 +46,10 @@ pub fn decide(runner: &Runner, tests: &[FailedTest<'_>]) -> Result<Vec<Verdicts>
 }
 
 impl<'a> FailedTest<'a> {
-    /// `None` if it passed.
-    pub fn of(file: &'a TestFile, mut outcome: Outcome) -> Option<Self> {
+    pub fn of(file: &'a TestFile, mut outcome: Outcome) -> Self {
         let mut errors = std::mem::take(&mut outcome.failures);
         errors.retain(|failure| !failure.is_warning);
-        (!errors.is_empty()).then(|| Self { file, checks: file.checks(), errors, outcome })
+        Self { file, checks: file.checks(), errors, outcome }
     }
 
     /// Refuses what is never accepted, and gives the responses that have other failures.

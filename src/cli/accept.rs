@@ -6,17 +6,21 @@ use std::time::Duration;
 use super::choice::Choice;
 use super::run::{FAINT, GREEN, Progress, RED, diff_line, show_failure};
 use super::service::ServiceArgs;
-use crate::accept::{self, Revision};
+use crate::accept::{self, Proposal, Revision, Unheld};
 use crate::diagnostic::Result;
 use crate::process;
 use crate::project::{Project, parse_name};
 use crate::run::RunOptions;
-use crate::terminal::{self, count, printable};
+use crate::terminal::{self, count, printable, shortened};
 
 const EXAMPLES: &str = "Examples:
   entroping accept --env local
   entroping accept --env local --rerun-failures --dry-run
   entroping accept --env local --yes --reset ./reset-db.sh -- npm start";
+
+const UNHELD_RESPONSES_SHOWN: usize = 10;
+const UNHELD_PLACES_SHOWN: usize = 5;
+const PLACE_CHARACTERS: usize = 100;
 
 /// Run the tests, and write the values that now differ into them
 #[derive(clap::Args)]
@@ -41,13 +45,16 @@ pub fn run(project: &Project, args: Args) -> Result<ExitCode> {
     let base =
         RunOptions { environment: args.env, service: args.service.into(), ..RunOptions::default() };
     let options = args.choice.resolve(project, base)?;
-    let revisions = accept::propose(project, &options, &mut Progress::default())?;
+    let Proposal { revisions, unheld } =
+        accept::propose(project, &options, &mut Progress::default())?;
     if revisions.is_empty() {
         terminal::say("Every test passed, so there is nothing to accept.");
+        show_unheld(&unheld);
         return Ok(ExitCode::SUCCESS);
     }
     revisions.iter().for_each(show_refusals);
     revisions.iter().for_each(show_changes);
+    show_unheld(&unheld);
     terminal::say("");
 
     let changed = Vec::from_iter(revisions.iter().filter(|it| !it.changes.is_empty()));
@@ -111,6 +118,27 @@ fn show_refusals(revision: &Revision) {
             printable(&revision.path),
             count(revision.unsent, "request"),
         ));
+    }
+}
+
+fn show_unheld(responses: &[Unheld]) {
+    if responses.is_empty() {
+        return;
+    }
+    terminal::say(
+        "\nNo assert holds these. To hold what is new, record and freeze again, or add an assert.",
+    );
+    for Unheld { path, line, request, places } in responses.iter().take(UNHELD_RESPONSES_SHOWN) {
+        terminal::say(format_args!("{}:{line}  {}", printable(path), printable(request)));
+        for place in places.iter().take(UNHELD_PLACES_SHOWN) {
+            terminal::say(format_args!("  {}", printable(&shortened(place, PLACE_CHARACTERS))));
+        }
+        if let Some(more @ 1..) = places.len().checked_sub(UNHELD_PLACES_SHOWN) {
+            terminal::say(format_args!("  and {more} more"));
+        }
+    }
+    if let Some(more @ 1..) = responses.len().checked_sub(UNHELD_RESPONSES_SHOWN) {
+        terminal::say(format_args!("and others in {}", count(more, "more response")));
     }
 }
 

@@ -99,13 +99,7 @@ impl<'a> Layout<'a> {
         checks: &[(&Check, bool)],
         values: &Values<'_>,
     ) -> BTreeMap<usize, Option<String>> {
-        let is_claimed = vec![false; self.cells.len()];
-        let mut search = Search {
-            layout: self,
-            is_claimed,
-            wanted_texts: HashSet::new(),
-            places: BTreeMap::new(),
-        };
+        let mut search = Search::of(self);
         let mut failed = BTreeMap::new();
         for (position, (check, has_failed)) in checks.iter().enumerate() {
             let Some(pattern) = self.pattern(check) else { continue };
@@ -124,6 +118,25 @@ impl<'a> Layout<'a> {
         search.claim_in_place(&wanted);
         let text = |at| search.places.get(at).map(|place| self.text_of(place));
         failed.keys().map(|at| (*at, text(at))).collect()
+    }
+
+    /// The text of each row that none of `checks` reads, in a run of rows of which they read some.
+    pub fn unheld_rows(&self, checks: &[Check]) -> Vec<String> {
+        let mut search = Search::of(self);
+        for (position, check) in checks.iter().enumerate() {
+            if let Some(pattern) = self.pattern(check) {
+                search.claim_matches(position, &pattern, true, &Values::default());
+            }
+        }
+        let positions = Vec::from_iter(0..self.cells.len());
+        let is_held = |cells: &[usize]| cells.iter().any(|&at| search.is_claimed[at]);
+        let runs = positions.split(|&at| self.cells[at].row == 0 || self.cells[at].is_chrome);
+        let rows = runs.filter(|run| is_held(run)).flat_map(|run| {
+            run.chunk_by(|&one, &next| self.cells[one].row == self.cells[next].row)
+        });
+        rows.filter(|row| !is_held(row))
+            .map(|row| self.text_of(&(row[0]..row[0] + row.len())))
+            .collect()
     }
 
     fn new(text: &'a str, is_page: bool, parts: impl Iterator<Item = &'a str>) -> Self {
@@ -151,7 +164,12 @@ impl<'a> Layout<'a> {
     }
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn of(layout: &'a Layout<'a>) -> Self {
+        let is_claimed = vec![false; layout.cells.len()];
+        Self { layout, is_claimed, wanted_texts: HashSet::new(), places: BTreeMap::new() }
+    }
+
     fn claim(&mut self, position: usize, place: Range<usize>) {
         self.is_claimed[place.clone()].fill(true);
         self.places.insert(position, place);

@@ -2,6 +2,7 @@
 
 use super::schedule::{self, Limits};
 use super::{Observer, Plan, explain, rows};
+use crate::artifact::run::Status;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hurl::{Outcome, Runner};
 use crate::project::Project;
@@ -25,7 +26,7 @@ pub fn trial(
     }
     plan.require_variables()?;
     let mut runner = plan.runner(project)?;
-    runner.keeps_going = true;
+    (runner.keeps_going, runner.keeps_exchanges) = (true, true);
     let service = Service::start(
         project,
         &plan.options.service,
@@ -40,9 +41,13 @@ pub fn trial(
     let mut finished = Vec::new();
     let execute =
         |batch: &[usize]| service.run(&Vec::from_iter(batch.iter().map(|&index| &jobs[index])));
-    schedule::run(&vec![0; jobs.len()], &limits, execute, |index, attempts| {
+    schedule::run(&vec![0; jobs.len()], &limits, execute, |index, mut attempts| {
         let timeout_ms = plan.policy.settings.timeout.get();
         observer.finished(&rows::executed(&plan.tests[index], timeout_ms, &attempts));
+        attempts
+            .iter_mut()
+            .filter(|it| it.status == Status::Passed)
+            .for_each(|it| it.replay = None);
         finished.extend(attempts.into_iter().map(|outcome| (index, outcome)));
         Ok(())
     })?;

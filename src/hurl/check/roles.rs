@@ -51,6 +51,11 @@ impl TestFile {
     pub fn is_frozen(&self) -> bool {
         self.metadata.get("source").is_some_and(|source| source == "traffic")
     }
+
+    /// Whether it was frozen for a service that is not reset.
+    pub fn is_repeatable(&self) -> bool {
+        self.metadata.get("repeatable").is_some_and(|it| it == "true")
+    }
 }
 
 fn is_retried(entry: &Entry) -> bool {

@@ -28,10 +28,9 @@ static ERROR_WORD: LazyLock<Regex> = LazyLock::new(|| {
 /// `exchange` is that of a request that failed. A form's refusal may show on the page that its
 /// write redirects to.
 pub fn is_conflict(file: &TestFile, request: usize, exchange: &Exchange) -> bool {
-    let is_repeatable = file.metadata.get("repeatable").is_some_and(|it| it == "true");
     let is_write = |index: usize| file.requests.get(index).is_some_and(|it| !it.is_read());
     let (status, response) = (exchange.call.status.unwrap_or(0), &exchange.content.response);
-    if !file.is_frozen() || is_repeatable {
+    if !file.is_frozen() || file.is_repeatable() {
         return false;
     }
     let page = Document::of(response).page;

@@ -242,3 +242,21 @@ fn a_cell_at_the_start_of_a_block_is_replaced_and_not_dropped() {
     let lines = ["| Misc | Misc | general | No description |", "| Misc | Tags | Use commas |"];
     assert!(!accepted(HTML, content("General"), content("Misc"), &lines).contains("not contains"));
 }
+
+#[test]
+fn new_fields_and_rows_are_named() {
+    let old = json!({"total": 5, "items": [{"sku": "tea", "qty": 1}, {"sku": "jam", "qty": 2}]});
+    frozen(JSON, &old, &old).accept("").succeeds().never_says("No assert holds");
+    let mut new = old.clone();
+    (new["qty"], new["items"][1]["gift"]) = (3.into(), json!({"wrap": true}));
+    let outcome = frozen(JSON, &old, &new).accept("").succeeds().says("nothing to accept");
+    assert!(outcome.stdout.ends_with("}}\n  $.qty\n  $.items.gift\n"), "{}", outcome.stdout);
+    new["items"].as_array_mut().unwrap().push(json!({"sku": "oat", "qty": 9}));
+    frozen(JSON, &old, &new).accept("--yes").succeeds().says("more items now").says("$.qty");
+
+    let old = page(&table(&["Ada,Editor,5", "Bob,Reader,7"]));
+    frozen(HTML, &old, &old).accept("").succeeds().never_says("No assert holds");
+    let new = page(&table(&["Ada,Editor,6", "Bob,Reader,7", "Cy,Guest,9"]));
+    let outcome = frozen(HTML, &old, new).accept("--yes").succeeds();
+    outcome.says("}}\n  | Cy | Guest | 9 |\n\n");
+}
