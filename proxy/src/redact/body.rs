@@ -61,7 +61,10 @@ pub(super) fn read(
         let Some(parts) = multipart::parts(&bytes, content_type, wants_upload && !cut) else {
             return missing(Omission::Undecodable);
         };
-        omit(Omission::Multipart);
+        // A form is no upload for being sent this way, as any form with a file input is.
+        if side == Side::Response || cut || !multipart::is_plain_form(&parts) {
+            omit(Omission::Multipart);
+        }
         if wants_upload && over_limit {
             omit(Omission::Cut);
         }

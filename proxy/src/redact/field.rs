@@ -1,9 +1,9 @@
 //! Splits an exchange into sections (the URL, each header block, each body), each with its format.
 
 use super::edit::{Edits, Style};
-use super::names::Names;
+use super::names::{Name, Names};
 use super::scan::{Format, is_form, last_json_boundary};
-use crate::{Body, Exchange, Message, PartContent, Place, Side, Tally};
+use crate::{Body, Exchange, Message, Part, PartContent, Place, Side, Tally};
 
 pub(super) struct Section<'a> {
     whole: &'a mut String,
@@ -59,22 +59,7 @@ fn add_message<'a>(
             };
             sections.push(Section { cut: *cut, ..Section::new(text, side, place, format) });
         }
-        Body::Multipart { parts, .. } => {
-            for part in parts {
-                let mut add = |text, format| {
-                    sections.push(Section::new(text, side, Place::BodyField, format))
-                };
-                if let PartContent::Text(text) = &mut part.content {
-                    let own = Format::Value(names.get(&part.name).meaning);
-                    let declared = part.content_type.as_deref().unwrap_or_default();
-                    let format = if part.filename.is_some() { sniff(declared, text) } else { own };
-                    add(text, format);
-                }
-                let labels =
-                    [Some(&mut part.name), part.filename.as_mut(), part.content_type.as_mut()];
-                labels.into_iter().flatten().for_each(|label| add(label, Format::Text));
-            }
-        }
+        Body::Multipart { parts, .. } => add_parts(parts, side, names, sections),
         Body::Empty | Body::Binary { .. } | Body::Missing { .. } => {}
     }
     for headers in [&mut message.headers, &mut message.trailers]
@@ -82,6 +67,33 @@ fn add_message<'a>(
         .filter(|headers| !headers.is_empty())
     {
         sections.push(Section::new(headers.text_mut(), side, Place::Header, Format::Headers));
+    }
+}
+
+fn add_parts<'a>(
+    parts: &'a mut [Part],
+    side: Side,
+    names: &mut Names,
+    sections: &mut Vec<Section<'a>>,
+) {
+    let mut add = |text, format| sections.push(Section::new(text, side, Place::BodyField, format));
+    let mut from_sibling = None;
+    for part in parts {
+        if let PartContent::Text(text) = &mut part.content {
+            let format = match part.filename {
+                Some(_) => sniff(part.content_type.as_deref().unwrap_or_default(), text),
+                None => {
+                    let own = names.get(&part.name);
+                    let meaning = from_sibling.filter(|_| own.holds_value()).unwrap_or(own.meaning);
+                    from_sibling = own.holds_name().then(|| names.secret_named(text)).flatten();
+                    Format::Field(Name { meaning, ..own })
+                }
+            };
+            add(text, format);
+        }
+        add(&mut part.name, Format::Code);
+        let labels = [part.filename.as_mut(), part.content_type.as_mut()];
+        labels.into_iter().flatten().for_each(|label| add(label, Format::Text));
     }
 }
 

@@ -221,7 +221,8 @@ impl Redactor {
             (Side::Request, &mut content.request.body),
             (Side::Response, &mut content.response.body),
         ] {
-            let keep = keep_uploads && side == Side::Request;
+            let is_summary = exchange.call.omissions.contains(&(side, Omission::Multipart));
+            let keep = !is_summary || (keep_uploads && side == Side::Request);
             match body {
                 Body::Text { size, .. } if too_deep.contains(&side) => {
                     *body = Body::Missing { size: *size };

@@ -6,7 +6,7 @@ use crate::{Part, PartContent};
 
 const MOST_PARTS: usize = 10_000;
 
-/// Fields keep their text, so that their secrets are learned; the redactor drops it afterwards.
+/// Fields keep their text, so that their secrets are learned, even if it is dropped afterwards.
 pub(super) fn parts(body: &[u8], content_type: &str, keep_files: bool) -> Option<Vec<Part>> {
     let boundary =
         header_parameter(content_type, "boundary").filter(|boundary| !boundary.is_empty())?;
@@ -27,6 +27,14 @@ pub(super) fn parts(body: &[u8], content_type: &str, keep_files: bool) -> Option
         rest = end.map_or(&[][..], |end| &section[end + delimiter.len()..]);
     }
     Some(parts)
+}
+
+/// Whether the parts are only the named text fields of a form, in which no file was chosen.
+pub(super) fn is_plain_form(parts: &[Part]) -> bool {
+    parts.iter().all(|part| match part.filename.as_deref() {
+        Some(filename) => filename.is_empty() && part.size == 0,
+        None => !part.name.is_empty() && matches!(part.content, PartContent::Text(_)),
+    })
 }
 
 fn part(section: &[u8], whole: bool, keep_files: bool) -> Option<Part> {

@@ -92,7 +92,7 @@ pub(super) enum Action {
     UseSecrets,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Name {
     pub meaning: Meaning,
     pub member: Member,
@@ -216,6 +216,11 @@ impl Names {
             // Most such values are ids and titles, which would only churn the cache.
             None => may_be_name(value).then(|| self.remember(value)),
         }
+    }
+
+    /// The secret meaning of a value that is itself a name, as in `"name": "DB_PASSWORD"`.
+    pub fn secret_named(&mut self, value: &str) -> Option<Meaning> {
+        self.get_if_name(value).map(|name| name.meaning).filter(|meaning| meaning.is_secret())
     }
 
     #[inline]

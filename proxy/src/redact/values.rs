@@ -55,7 +55,8 @@ pub(super) fn is_password_like(value: &str) -> bool {
         spelling.has(b'@') && value.bytes().rev().skip_while(|&it| it != b'.').any(|it| it == b'@');
     let is_path = value.starts_with(['/', '.'])
         || (spelling.has_any(const { CharSet::of("/:") }) && !has_symbol);
-    if value.len() > 256 || is_address || is_path || (!has_symbol && spelling.is_location()) {
+    let is_other = is_address || is_path || (spelling.has(b'=') && is_list_of_settings(value));
+    if value.len() > 256 || is_other || (!has_symbol && spelling.is_location()) {
         return false;
     }
     let is_constant = !spelling.has_lowercase() && spelling.has(b'_');
@@ -65,6 +66,22 @@ pub(super) fn is_password_like(value: &str) -> bool {
         && (is_one_word || spelling.has_uppercase());
     (value.len() >= 8 && (has_symbol || is_mixed || (!is_constant && is_random(value))))
         || (spelling.has(b'-') && is_passphrase(value))
+}
+
+/// Such as `pdf=1,flash=0`, or `true;year=2031;month=1` in a query that `;` divides.
+fn is_list_of_settings(value: &str) -> bool {
+    value.contains([',', ';'])
+        && value.matches('=').count() > 1
+        && value.split([',', ';', '=']).all(is_label)
+}
+
+/// A word and the clock's milliseconds, as scripts label their own calls: `loading1799093235183`.
+fn is_stamped_word(value: &str) -> bool {
+    let stamp = value.trim_start_matches(|c: char| c.is_ascii_lowercase());
+    stamp.len() == 13
+        && stamp.starts_with('1')
+        && stamp.bytes().all(|byte| byte.is_ascii_digit())
+        && is_wording(&value[..value.len() - stamp.len()])
 }
 
 /// Three or more words joined by dashes, as password managers make them.
@@ -157,6 +174,7 @@ pub(super) fn is_bare_token(value: &str) -> bool {
     spelling.is_opaque()
         && !is_formatted_id(value)
         && !is_public_key(value)
+        && !is_stamped_word(value)
         && is_random(value)
         && (longest() >= 16 || is_base64())
 }

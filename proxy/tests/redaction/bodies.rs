@@ -165,3 +165,28 @@ fn uploads_are_kept_only_when_asked_and_never_with_a_secret() {
         if title == "Notes" && bytes == b"\0\x01")
     );
 }
+
+#[test]
+fn a_multipart_form_without_a_file_is_stored_and_redacted_as_any_form_is() {
+    let fields = [
+        (r#"name="xxxxtitle""#, "Notes", "Notes"),
+        (r#"name="password""#, PHRASE, "#"),
+        (r#"name="code""#, "481516", "#"),
+        (r#"name="name""#, "DB_PASSWORD", "DB_PASSWORD"),
+        (r#"name="value""#, "marmalade", "#"),
+        (r#"name="photo"; filename="""#, "", ""),
+    ];
+    let parts = fields.map(|(disposition, content, _)| {
+        format!("--b\r\nContent-Disposition: form-data; {disposition}\r\n\r\n{content}\r\n")
+    });
+    let request = message("multipart/form-data; boundary=b", parts.concat() + "--b--\r\n");
+    let exchange = redactor().store(sending(request));
+    assert_eq!(exchange.call.omissions, []);
+    let Body::Multipart { parts, .. } = exchange.content.request.body else { panic!("no parts") };
+    assert_eq!(parts[0].name, "xxxxtitle");
+    let texts = parts.iter().map(|part| match &part.content {
+        PartContent::Text(text) => outline(text),
+        _ => String::new(),
+    });
+    assert_eq!(Vec::from_iter(texts), fields.map(|field| field.2));
+}

@@ -523,3 +523,16 @@ fn a_sentence_does_not_make_an_id_of_what_follows_it() {
 fn words_in_a_header_that_is_named_as_a_hash_are_hidden() {
     assert_hides(&redactor().store(sending(headers(&[&format!("Verif-Hash: {PHRASE}")]))), PHRASE);
 }
+
+#[test]
+fn what_a_script_says_of_itself_in_a_url_is_no_secret() {
+    let page = (HTML, r#"<script>start({"request_token":"§"})</script>"#);
+    check_calls(
+        TOKEN,
+        &[
+            ("/?_unlock=loading1799093235183", NONE, NONE),
+            ("/login?user=ada&edit=true;year=2031;month=1", NONE, page),
+            ("/?_caps=pdf%3D1%2Cflash%3D0%2Cwebp%3D1&_uid=1", NONE, page),
+        ],
+    );
+}

@@ -8,10 +8,14 @@ use crate::support::{Fixture, Origin, Reply};
 fn the_first_summarised_upload_is_mentioned_once_and_at_once() {
     let (project, origin) = (Fixture::new(), Origin::start(|_| Reply::status(204)));
     let mut watch = project.watch(&format!("--target {}", origin.url()));
-    watch.curl(&["-F", "title=Notes", &format!("{}/files", origin.url())]).succeeds();
+    watch
+        .curl(&["-F", "notes=Bells;filename=notes.txt", &format!("{}/files", origin.url())])
+        .succeeds();
     let line = watch.wait_for("--keep-uploads");
     assert!(line.contains("/files") && line.contains("settings.keep_uploads: true"), "{line}");
-    watch.curl(&["-F", "title=More", &format!("{}/more", origin.url())]).succeeds();
+    watch
+        .curl(&["-F", "notes=More;filename=more.txt", &format!("{}/more", origin.url())])
+        .succeeds();
     assert_eq!(watch.stop().succeeds().stderr.matches("--keep-uploads").count(), 1);
 }
 

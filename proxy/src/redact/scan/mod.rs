@@ -48,8 +48,10 @@ pub(super) enum Format {
     Text,
     /// Text that has no punctuation of any grammar, and no escapes.
     Words,
-    /// One whole value, such as a field of a multipart form.
+    /// One whole value.
     Value(Meaning),
+    /// A field of a multipart form.
+    Field(Name),
     /// The value of a parameter in a URL or a form.
     Parameter(Meaning),
     /// The value of a hidden field in a page's form.
@@ -102,6 +104,7 @@ impl Scanner<'_> {
                 self.read_words(range.clone(), range.start);
             }
             Format::Value(meaning) => self.read_plain(meaning, range, true),
+            Format::Field(name) => self.read_multipart_field(name, range),
             Format::Parameter(meaning) => self.read_round_trip(meaning, range),
             Format::Hidden(meaning) => self.read_hidden_field(meaning, range),
         }
@@ -148,10 +151,8 @@ impl Scanner<'_> {
         self.layers.add_finding(self.layer, range, Reason::Guess(guess));
     }
 
-    /// The secret meaning of a value that is itself a name, as in `"name": "DB_PASSWORD"`.
     fn secret_named_by(&mut self, value: Span) -> Option<Meaning> {
-        let meaning = self.names.get_if_name(&self.text[value])?.meaning;
-        meaning.is_secret().then_some(meaning)
+        self.names.secret_named(&self.text[value])
     }
 
     /// `p` is the password where `u` is the user.

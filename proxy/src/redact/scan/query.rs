@@ -66,17 +66,8 @@ impl Scanner<'_> {
 
     pub(super) fn read_parameter(&mut self, name: Name, value: Span) {
         let text = &self.text[value.clone()];
-        let meaning = match name.meaning {
-            // In a URL or form, `code` and `key` are credentials even when they do not look random.
-            Secret(category, Opaque)
-                if name.is_one_word
-                    && (is_code(text) || (is_long_token(text) && !text.contains(['%', '+']))) =>
-            {
-                Secret(category, Always)
-            }
-            other => other,
-        };
-        if value.len() < SHORTEST_ROUND_TRIP || !matches!(meaning, Plain | Descriptive | Hash) {
+        let meaning = meaning_in_form(name, text);
+        if !may_round_trip(meaning, text) {
             return self.read_value(meaning, value, Escaping::Form);
         }
         // A name of a letter or two says nothing, so a random token under it is taken for one.
@@ -89,6 +80,19 @@ impl Scanner<'_> {
         self.context = outside;
     }
 
+    /// As [`Self::read_parameter`], for a value that has no escapes.
+    pub(super) fn read_multipart_field(&mut self, name: Name, value: Span) {
+        let text = &self.text[value.clone()];
+        self.note_topic(name.member, value.clone());
+        match meaning_in_form(name, text) {
+            meaning if may_round_trip(meaning, text) => {
+                self.context.in_secret_link |= name.is_short && is_bare_token(text);
+                self.read_round_trip(meaning, value)
+            }
+            meaning => self.read_plain(meaning, value, true),
+        }
+    }
+
     /// A parameter that is a token if it is random, a response offers it and a request returns it.
     pub(super) fn read_round_trip(&mut self, meaning: Meaning, value: Span) {
         let text = &self.text[value.clone()];
@@ -99,6 +103,23 @@ impl Scanner<'_> {
         }
         self.read_plain(meaning, value, true);
     }
+}
+
+/// In a URL or form, `code` and `key` are credentials even when they do not look random.
+fn meaning_in_form(name: Name, value: &str) -> Meaning {
+    match name.meaning {
+        Secret(category, Opaque)
+            if name.is_one_word
+                && (is_code(value) || (is_long_token(value) && !value.contains(['%', '+']))) =>
+        {
+            Secret(category, Always)
+        }
+        other => other,
+    }
+}
+
+fn may_round_trip(meaning: Meaning, value: &str) -> bool {
+    value.len() >= SHORTEST_ROUND_TRIP && matches!(meaning, Plain | Descriptive | Hash)
 }
 
 /// A one-time code: six or more letters and digits, not a word and not a file name.
