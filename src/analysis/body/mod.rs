@@ -7,12 +7,14 @@ mod mixed;
 mod page;
 pub mod parts;
 mod selector;
+mod table;
 mod xml;
 
 pub use html::TITLE;
 pub use mixed::mixed_content;
 pub use page::{Cell, Control, Page, TEXT_STEPS};
 pub use selector::{is_quotable, selector};
+pub use table::{ROWS, Table};
 
 use std::ops::Range;
 

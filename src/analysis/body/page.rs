@@ -9,6 +9,7 @@ use scraper::node::Element;
 use scraper::{ElementRef, Html};
 
 use super::html::{is_steady_name, words};
+use super::table::{Headings, Table};
 use crate::analysis::stability::is_mostly_time;
 use crate::analysis::vocabulary::{
     CHROME_CLASSES, CHROME_ROLES, DRAWN_ELEMENTS, HIDING_CLASSES, INLINE_ELEMENTS, NOTICE_NAMES,
@@ -39,6 +40,9 @@ pub struct Page {
     pub cells: Vec<Cell>,
     /// By name.
     pub controls: IndexMap<String, Control>,
+    pub tables: Vec<Table>,
+    /// The name of every checked box and button, even in a menu.
+    pub checked: Vec<String>,
 }
 
 #[derive(Default)]
@@ -95,11 +99,12 @@ struct Reader {
     page: Page,
     cell: Cell,
     rows: u32,
+    headings: Option<Headings>,
 }
 
 impl Page {
     pub(super) fn of(html: &Html, source: &str) -> Self {
-        let mut reader = Reader::default();
+        let mut reader = Reader { headings: Headings::of(html, source), ..Reader::default() };
         reader.read_children(html.root_element(), Place::default(), 0);
         reader.end_cell();
         // The first field of a name is the one that a path finds, and a template may hold another.
@@ -108,7 +113,10 @@ impl Page {
             matches!(control, Control::Radio(_) | Control::Checkboxes { .. })
                 || spellings.iter().map(|it| source.matches(it).count()).sum::<usize>() <= 1
         });
-        Self { text: shown_text(source), ..reader.page }
+        let elements = html.root_element().descendent_elements();
+        let checked = elements.filter(|it| it.attr("checked").is_some());
+        let checked = checked.filter_map(|it| it.attr("name").map(String::from)).collect();
+        Self { text: shown_text(source), checked, ..reader.page }
     }
 
     /// Their names.
@@ -178,8 +186,16 @@ impl Reader {
             }
             _ => {
                 self.end_cell();
+                let start = self.page.cells.len();
                 self.read_children(element, place, depth);
                 self.end_cell();
+                if tag == "table"
+                    && !place.is_chrome
+                    && let Some(headings) = &self.headings
+                {
+                    let cells = start..self.page.cells.len();
+                    self.page.tables.extend(Table::of(element, cells, headings));
+                }
             }
         }
     }

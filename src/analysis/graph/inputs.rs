@@ -279,7 +279,7 @@ pub fn secret_name(secret: &Placeholder<'_>, context: FieldContext<'_>) -> Strin
         (_, "token" | "authorization" | "bearer" | "jwt") => "auth_token".into(),
         (Category::Cookie, name) if name.contains("srf") => "csrf_token".into(),
         (Category::Cookie, name) => format!("{name}_cookie").trim_start_matches('_').into(),
-        (category, "" | "value") => category.label().into(),
+        (category, "" | "value" | "location") => category.label().into(),
         _ => context.variable_name(),
     }
 }

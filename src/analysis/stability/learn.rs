@@ -6,7 +6,7 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 use super::diff::{Change, diff};
 use super::rules::{Target, path_of};
 use super::{Expected, Stability, asks_for_order};
-use crate::analysis::body::{Control, Document, Format, Kind, Node};
+use crate::analysis::body::{Control, Document, Format, Kind, Node, ROWS, Table};
 use crate::analysis::flow::Step;
 use crate::analysis::sharing::{NOT_OURS, RUN_ID};
 
@@ -39,6 +39,11 @@ impl Stability<'_> {
             targets.extend(self.learn_from_pieces(texts.clone(), |at| {
                 is_held(at).then(|| self.of_cell(page, at))
             }));
+            let has_grown = |old: &Table| {
+                self.reason_to_grow(page, old).is_none()
+                    && new.tables.iter().any(|it| it.heading == old.heading && it.rows > old.rows)
+            };
+            targets.extend(page.tables.iter().any(has_grown).then(|| Target::Name(ROWS.into())));
             for (name, control) in &page.controls {
                 if let (Control::Text(old), Some(Control::Text(new)))
                 | (Control::Select(Some(old)), Some(Control::Select(Some(new)))) =

@@ -3,10 +3,10 @@
 use entroping_proxy::text::is_random;
 use foldhash::{HashMap, HashSet};
 
-use super::{Expected, Reason, Stability};
+use super::{Expected, Reason, Stability, varying_spans};
 use crate::analysis::ValueKey;
 use crate::analysis::body::parts::spelling_in;
-use crate::analysis::body::{Cell, Page, TITLE};
+use crate::analysis::body::{Cell, Page, ROWS, TITLE, Table};
 use crate::analysis::flow::Step;
 use crate::analysis::graph::Text;
 use crate::analysis::vocabulary::{DELETIONS, MACHINE_LOADS};
@@ -17,6 +17,8 @@ const FEWEST_PAGES: usize = 3;
 const RECENT_TYPED: usize = 48;
 /// How many cells back the headings of a table of readings are looked for.
 const LARGEST_STATUS_TABLE: usize = 400;
+/// How far the other parts of a date and a time may be from its year.
+const DATE_CELLS: usize = 5;
 /// How many steps back an earlier view of a page is looked for.
 pub(super) const RECENT_STEPS: usize = 200;
 
@@ -34,12 +36,9 @@ impl Pages {
             (Self::default(), HashSet::default(), HashSet::default());
         for (index, step) in steps.iter().enumerate() {
             let Some(page) = step.page() else { continue };
-            // Ids and tokens in the query do not make another page of it.
-            let query = step.address().query.unwrap_or_default().split(['&', '=']);
-            let query = query.filter(|it| it.parse::<u64>().is_err() && !is_random(it));
-            let address = query.fold(step.route, ValueKey::with);
+            let address = page_key(step);
             addresses.insert(address);
-            for text in page.cells.iter().map(|cell| ValueKey::of(&cell.text)) {
+            for text in page.cells.iter().map(|cell| sharing_key(cell, step.clock_us())) {
                 pages.texts.entry(text).or_insert((0, index)).0 +=
                     usize::from(seen.insert((address, text)));
             }
@@ -53,8 +52,8 @@ impl<'a> Stability<'a> {
     /// counts only on the first of them.
     pub fn is_content(self, cell: &Cell) -> bool {
         let pages = &self.graph.evidence.pages;
-        let (times, first) =
-            pages.texts.get(&ValueKey::of(&cell.text)).copied().unwrap_or_default();
+        let key = sharing_key(cell, self.step.clock_us());
+        let (times, first) = pages.texts.get(&key).copied().unwrap_or_default();
         let is_shared = times > 1 && times * 2 >= pages.count;
         let is_chrome = match cell.place.is_chrome {
             true => is_shared || pages.count < FEWEST_PAGES,
@@ -75,8 +74,7 @@ impl<'a> Stability<'a> {
 
     pub fn of_cell(self, page: &Page, index: usize) -> Expected {
         let cell = &page.cells[index];
-        // Forms keep the parts of a date out of sight, each in an element of its own.
-        if cell.place.is_hidden && cell.text.len() <= 2 && cell.text.parse::<u8>().is_ok() {
+        if is_hidden_date_part(page, index) {
             return Expected::varying(Reason::Time);
         }
         if self.graph.evidence.is_changing_cell(page, index) {
@@ -100,7 +98,8 @@ impl<'a> Stability<'a> {
         let earlier =
             || (0..self.index).rev().take(RECENT_STEPS).filter(|&at| steps[at].page().is_some());
         let last_view = earlier().find(|&at| {
-            steps[at].route == self.step.route && title(&steps[at]) == title(self.step)
+            (steps[at].route, steps[at].status) == (self.step.route, self.step.status)
+                && title(&steps[at]) == title(self.step)
         });
         let before_deletion =
             earlier().next().filter(|&at| steps[at + 1..=self.index].iter().any(is_deletion));
@@ -110,9 +109,13 @@ impl<'a> Stability<'a> {
                 continue;
             };
             let then = Stability { step: &steps[index], index, ..self };
+            // Under another query, one route and title may be a quite different page.
+            let is_same_page =
+                page_key(then.step) == page_key(self.step) || is_much_like(old, page);
             let mut named_rows = HashSet::default();
             for (at, cell) in old.cells.iter().enumerate() {
-                let is_row = has_rows && cell.place.row != 0 && !cell.place.is_hidden;
+                let is_row =
+                    has_rows && is_same_page && cell.place.row != 0 && !cell.place.is_hidden;
                 if cell.text.len() > 2
                     && cell.text.contains(char::is_alphabetic)
                     && !named_rows.contains(&cell.place.row)
@@ -130,11 +133,58 @@ impl<'a> Stability<'a> {
         vanished
     }
 
+    /// Why a table may have another number of rows next time.
+    pub fn reason_to_grow(self, page: &Page, table: &Table) -> Option<Reason> {
+        let evidence = &self.graph.evidence;
+        match evidence.rules.of_name(self.step, ROWS) {
+            Some(ruling) => ruling.reason(),
+            None if self.sharing().is_some() => Some(Reason::Shared),
+            None => {
+                let has_changed = table.cells.clone().any(|at| evidence.is_changing_cell(page, at));
+                has_changed.then_some(Reason::Changed)
+            }
+        }
+    }
+
     pub fn shows_typed(self, cell: &Cell) -> bool {
         let typed =
             &self.graph.typed[..self.graph.typed.partition_point(|it| it.step <= self.index)];
         typed.iter().rev().take(RECENT_TYPED).any(|it| spelling_in(&cell.text, &it.text).is_some())
     }
+}
+
+/// Ids and tokens in the query do not make another page of it.
+fn page_key(step: &Step) -> ValueKey {
+    let query = step.address().query.unwrap_or_default().split(['&', '=']);
+    let query = query.filter(|it| it.parse::<u64>().is_err() && !is_random(it));
+    query.fold(step.route, ValueKey::with)
+}
+
+/// Whether `new` has at least half of the text that `old` had outside its menus and its data.
+fn is_much_like(old: &Page, new: &Page) -> bool {
+    let texts = HashSet::from_iter(new.cells.iter().map(|cell| &*cell.text));
+    let is_frame = |it: &&Cell| !it.place.is_data || it.place.is_column_heading;
+    let frame = || old.cells.iter().filter(|it| !it.place.is_chrome).filter(is_frame);
+    frame().filter(|cell| texts.contains(&*cell.text)).count() * 2 >= frame().count()
+}
+
+/// Forms keep the parts of a date out of sight, each in an element of its own, beside its year.
+fn is_hidden_date_part(page: &Page, index: usize) -> bool {
+    let cell = &page.cells[index];
+    let is_year = |it: &Cell| it.text.len() == 4 && matches!(it.text.parse(), Ok(2000..2100_u16));
+    let around = || page.cells[index.saturating_sub(DATE_CELLS)..].iter().take(2 * DATE_CELLS + 1);
+    cell.place.is_hidden
+        && cell.text.len() <= 2
+        && cell.text.parse::<u8>().is_ok()
+        && around().any(|it| it.place.is_hidden && is_year(it))
+}
+
+/// What pages must have in common to share a cell. A footer may say how long each page took.
+fn sharing_key(cell: &Cell, clock_us: i64) -> ValueKey {
+    let is_frame = cell.place.is_chrome || cell.place.is_named_chrome;
+    let spans = if is_frame { varying_spans(&cell.text, clock_us) } else { Vec::new() };
+    let end = spans.first().map(|span| span.start).filter(|start| *start > 0);
+    ValueKey::of(&cell.text[..end.unwrap_or(cell.text.len())])
 }
 
 /// Whether a cell is a number under headings such as `Load` and `CPU`, in a table that has several.

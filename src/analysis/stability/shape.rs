@@ -4,7 +4,7 @@
 use entroping_proxy::Placeholder;
 use entroping_proxy::text::{is_long_number, is_wording, random_runs};
 
-use super::spans::is_date;
+use super::spans::{is_date, is_padded_decimal};
 use super::{Meaning, Reason, is_time};
 
 const YEAR_SECONDS: f64 = 365.25 * 86_400.0;
@@ -54,6 +54,7 @@ fn classify_number(meaning: Meaning, text: &str, number: f64, clock_us: i64) -> 
         Meaning::Gauge if number != 0.0 => Reason::Measure,
         Meaning::Size if number > LARGEST_COUNT => Reason::Size,
         Meaning::Handle if whole.len() >= 5 => Reason::Random,
+        _ if is_padded_decimal(text) => return None,
         _ if decimals.len() > MOST_DECIMALS || text.contains(['e', 'E']) => Reason::Measure,
         _ if is_long_number(whole) => Reason::Random,
         _ => return None,
@@ -132,6 +133,8 @@ mod tests {
         assert_eq!(marked("2027-01-02 (Sat)"), ["2027-01-02", "Sat"]);
         assert_eq!(marked("Running as pid 23300, 2 workers"), ["pid 23300"]);
         assert_eq!(marked("Second-3599"), ["Second-3599"]);
+        assert_eq!(marked("Logged in as admin, due in 5m"), ["in 5m"]);
+        assert_eq!(marked("From 51.0543000000 in 0.0312457"), ["0.0312457"]);
         assert_eq!(marked("Vents open above 28 degrees"), [""; 0]);
     }
 

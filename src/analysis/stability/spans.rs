@@ -22,7 +22,7 @@ static SHORT_WEEKDAY: LazyLock<Regex> =
     LazyLock::new(|| compile(r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b"));
 static CHANGING: LazyLock<Regex> = LazyLock::new(|| {
     let rough = r"(?:(?:about|over|almost|less than|under) )?(?:\d+|an?|a few|one|half a)";
-    let span = format!(r"{rough}[ \x{{a0}}]?(?:{LONG_UNIT}|[smhd])\b");
+    let span = format!(r"(?:{rough}[ \x{{a0}}]?{LONG_UNIT}|\d+[ \x{{a0}}]?[smhd])\b");
     compile(
         &[
             LOCAL_ADDRESS,
@@ -69,7 +69,7 @@ pub fn varying_spans(text: &str, clock_us: i64) -> Vec<Range<usize>> {
         || ["now", "Now", " ago", "in a"].iter().any(|word| text.contains(word));
     if may_change && !is_round_duration(text) {
         for at in CHANGING.find_iter(text) {
-            match is_fixed_time(at.as_str(), clock_us) {
+            match is_fixed_time(at.as_str(), clock_us) || is_padded_decimal(at.as_str()) {
                 true => found.retain(|run| run.start < at.start() || run.end > at.end()),
                 false => found.push(at.range()),
             }
@@ -97,6 +97,11 @@ fn is_round_duration(text: &str) -> bool {
     text.len() > 2
         && text.ends_with("0s")
         && text.trim_end_matches('s').bytes().all(|byte| b"0123456789hm".contains(&byte))
+}
+
+/// Such as `51.0543000000`, from a column of fixed precision. A reading fills its decimals.
+pub(super) fn is_padded_decimal(text: &str) -> bool {
+    text.contains('.') && text.ends_with("00000") && text.parse::<f64>().is_ok_and(|it| it != 0.0)
 }
 
 /// A date from before last year is data rather than a stamp, and so is a bare year far ahead.

@@ -3,6 +3,7 @@
 
 mod column;
 mod document;
+mod form;
 mod list;
 mod page;
 mod shared;

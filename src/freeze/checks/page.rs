@@ -1,12 +1,11 @@
-//! Pages: the title, each row and paragraph of the page's own content, its forms, and what is gone.
+//! Pages: the title, each row and paragraph of the page's own content, and what is gone.
 
 use indexmap::IndexMap;
 
 use super::{Checks, LONGEST_VALUE, LOOSENED, NotHeld, pattern};
-use crate::analysis::body::{Cell, Control, Document, Node, Page, TEXT_STEPS, TITLE, is_quotable};
+use crate::analysis::body::{Cell, Document, Node, Page, ROWS, TEXT_STEPS, TITLE};
 use crate::analysis::graph::{Text, escape};
-use crate::analysis::stability::{Expected, Reason, may_be_part_of_now};
-use crate::analysis::vocabulary::DATE_PARTS;
+use crate::analysis::stability::{Expected, Reason};
 pub use crate::hurl::PAGE_TEXT;
 use crate::hurl::write::{Filter, Predicate, Probe, Query, Value};
 
@@ -57,13 +56,13 @@ impl Checks<'_> {
             let cell = self.filled(&cell).remove(0).trimmed();
             self.add(Query::Variable(PAGE_TEXT).into(), Predicate::Lacks(cell));
         }
-        let is_shared = self.stability.is_shared_page(page);
-        for (name, control) in &page.controls {
-            match is_shared && self.stability.is_left_by_others(name) {
-                true => self.count(|| name.into(), &Expected::varying(Reason::Shared)),
-                false => self.assert_control(name, control),
+        for table in &page.tables {
+            match self.stability.reason_to_grow(page, table) {
+                Some(reason) => self.count(|| ROWS.into(), &Expected::varying(reason)),
+                None => self.assert_matches(table.rows_xpath(), table.rows),
             }
         }
+        self.assert_form(page);
     }
 
     /// A part of a page that a script will show, inside a JSON string. Whether it was held as one.
@@ -204,47 +203,7 @@ impl Checks<'_> {
         self.note_reason(is_loosened.then_some(Reason::Verified));
     }
 
-    fn assert_control(&mut self, name: &str, control: &Control) {
-        let (input, was_sent) =
-            (format!("//input[@name='{name}']"), self.stability.graph.sends_field(name));
-        let selected = format!("//select[@name='{name}']//option[@selected]");
-        let (path, value) = match control {
-            Control::Text(value) if !value.is_empty() || was_sent => {
-                (format!("string({input}/@value)"), value)
-            }
-            Control::Select(Some(label)) if self.stability.is_only_choice_so_far(label) => return,
-            Control::Select(Some(label)) => (format!("normalize-space({selected})"), label),
-            Control::Radio(Some(value)) => (format!("string({input}[@checked]/@value)"), value),
-            Control::Select(None) if was_sent => return self.assert_matches(selected, 0),
-            Control::Checkboxes { checked, all }
-                if *checked > 0 || (*all == 1 && !name.ends_with("[]")) =>
-            {
-                return self.assert_matches(format!("{input}[@checked]"), *checked);
-            }
-            _ => return,
-        };
-        // A form for a date is filled in with today's, part by part.
-        let is_date_part = value.starts_with(char::is_numeric)
-            && value.len() <= 6
-            && (DATE_PARTS.end(name)
-                || value.starts_with('0') && value.len() > 1 && !value.contains('.'))
-            || name.len() == 2 && value.len() == 2;
-        // A browser sends such a form back as it was filled in.
-        let is_typed =
-            self.evidence.was_sent(name, value) && !may_be_part_of_now(value, self.step.clock_us());
-        let expected = match is_date_part && !is_typed {
-            true => Expected::varying(Reason::Time),
-            false => self.stability.of_named_text(name, value),
-        };
-        if is_quotable(name)
-            && (!expected.is_unknown() || expected.reason == Some(Reason::Verified))
-        {
-            self.assert_string(xpath(path), &expected, Predicate::IsString);
-        }
-        self.count(|| name.into(), &expected);
-    }
-
-    fn assert_matches(&mut self, path: String, count: usize) {
+    pub(super) fn assert_matches(&mut self, path: String, count: usize) {
         self.found.held += 1;
         self.add(
             xpath(path).then(Filter::Count),
@@ -267,7 +226,7 @@ fn joined<'a>(cells: impl IntoIterator<Item = &'a Expected>) -> Expected {
     Expected { stretches, reason: None }
 }
 
-fn xpath(path: String) -> Probe {
+pub(super) fn xpath(path: String) -> Probe {
     Query::XPath(path.into()).into()
 }
 

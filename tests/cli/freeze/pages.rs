@@ -261,3 +261,68 @@ fn a_dated_row_that_was_never_typed_must_stay_gone_too() {
     }
     replays(index).catches(index, "<ul></ul>", "<ul><li><a href='/c'>Compost</a>: today</li></ul>");
 }
+
+#[test]
+fn one_more_row_in_a_table_fails_unless_a_rule_allows_it() {
+    let extra = "<tr><td>Eve Lind</td><td>Owner</td><td>0</td></tr></table>";
+    replays(members).catches(members, "</table>", extra);
+
+    let policy = "project: shop\nvalues:\n  varying: ['GET /members rows']\n";
+    let project = frozen(members).file("qanstitution.yaml", policy);
+    project.run("freeze --name flow --golden").succeeds();
+    assert!(!project.read(TEST).contains("//tr"));
+}
+
+#[test]
+fn verify_learns_that_a_table_grows() {
+    let log = |draw: Draw| {
+        let rows = format!("<tr><td>Visit<td>{}", draw.time()).repeat(draw.pick(1, 2));
+        vec![page("GET /log", "Log", &format!("<table><tr><th>Event<th>When{rows}</table>"))]
+    };
+    let (project, origin) = (frozen(log), super::serve(&log(FRESH)));
+    project.point_at_origin(&origin, "");
+    project.run("freeze --name flow --golden --verify --env ci").succeeds();
+    assert!(project.read("tests/generated/flow.varying").contains("GET /log rows"));
+    project.sends(&log(FRESH), "");
+}
+
+#[test]
+fn a_count_that_only_small_screens_hide_is_held_but_the_hidden_parts_of_a_date_are_not() {
+    let forum = |draw: Draw| {
+        let (day, minute) = draw.pick((2, 14), (3, 51));
+        let date = format!("<div hidden><p>{day}</p><p>2027</p><p>{minute}</p></div>");
+        let posts = "<h2>Seeds</h2><div class='d-none d-sm-block'>12</div>";
+        vec![page("GET /", "Forum", posts), page("GET /post", "Post", &date)]
+    };
+    replays(forum).catches(forum, ">12<", ">24<");
+}
+
+#[test]
+fn the_clear_boxes_of_a_family_take_one_assert() {
+    let rights = |_| {
+        let boxes = ["read]' checked", "write]'", "share]'", "delete]'"]
+            .map(|right| format!("<input type='checkbox' name='rights[{right}>"));
+        vec![page("GET /", "Rights", &boxes.concat())]
+    };
+    let project = replays(rights);
+    assert_eq!(project.read(TEST).matches("[@checked]").count(), 2);
+    project.catches(rights, "share]'", "share]' checked");
+    project.catches(rights, "checked", "");
+}
+
+#[test]
+fn another_page_of_one_route_has_lost_no_rows_and_a_timed_footer_is_no_content() {
+    let project = replays(|_| {
+        let view = |query: &str, items: &str, took: u8| {
+            let footer = format!("<footer>Powered by bees, page took {took} ms</footer>");
+            page(&format!("GET /?view={query}"), "Mail", &format!("<ul>{items}</ul>{footer}"))
+        };
+        vec![
+            view("menu", "<li>Folders<li>Identities<li>Responses", 4),
+            view("form", "<li>Rows per page<li>Layout<li>Threads", 7),
+            view("help", "<li>Keys<li>About", 9),
+        ]
+    });
+    let test = project.read(TEST);
+    assert!(!test.contains("not contains") && !test.contains("Powered"), "{test}");
+}
