@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use hurl_core::ast::visit::Visitor;
 use hurl_core::ast::{Assert, CertificateAttributeName, FilterValue, QueryValue};
 
+use super::Request;
 use super::syntax::{self, Mentions, SyntaxError};
-use super::{Request, soap};
 use crate::artifact::policy::Exception;
 
 #[derive(Clone)]
@@ -74,10 +74,8 @@ impl Assertion {
     /// Where its exception may apply, the response must prove that it is that exception instead.
     pub(super) fn for_request(&self, request: &Request) -> &Self {
         match self.except {
-            Some(Exception::SoapClientFault) if request.expects_soap_fault => {
-                &soap::IS_CLIENT_FAULT
-            }
-            _ => self,
+            Some(Exception::SoapClientFault) => request.proof_of_fault.unwrap_or(self),
+            None => self,
         }
     }
 }

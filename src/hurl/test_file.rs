@@ -47,7 +47,8 @@ pub struct Request {
     pub line: usize,
     /// The variables that it sends.
     pub uses: BTreeSet<String>,
-    pub(super) expects_soap_fault: bool,
+    /// If it expects a SOAP fault, what shows that the server is not to blame.
+    pub(super) proof_of_fault: Option<&'static super::Assertion>,
     pub(super) insertion_points: InsertionPoints,
     /// Its `variable:` options, as names and source text.
     pub(super) variables: Vec<(String, String)>,
@@ -185,7 +186,7 @@ impl Request {
             url: request.url.to_source().to_string(),
             line: request.url.source_info.start.line,
             uses: mentions.used,
-            expects_soap_fault: super::soap::expects_fault(entry),
+            proof_of_fault: super::soap::proof_of_fault(entry),
             insertion_points: InsertionPoints::of(entry),
             variables: variables.collect(),
         }

@@ -223,7 +223,12 @@ fn the_starter_policy_passes_an_expected_soap_client_fault_and_no_server_error()
     };
     let client = fault("<faultcode>s:Client.BadLogin</faultcode>");
     let soap = "POST {{base_url}}/@\n<login/>\nHTTP 500\n";
+    let naming = |code| format!("{soap}[Asserts]\nxpath \"string(//faultcode)\" == \"{code}\"\n");
+    let (names_own, names_server) = (naming("s:OutOfStock"), naming("s:InternalError"));
     let cases = [
+        (&*names_own, fault("<faultcode>s:OutOfStock</faultcode>"), "passed"),
+        (&*names_server, fault("<faultcode>s:InternalError</faultcode>"), "failed"),
+        (soap, fault("<faultcode>s:OutOfStock</faultcode>"), "failed"),
         (soap, client.clone(), "passed"),
         (soap, fault("<s:Code>\n <s:Value>s:Sender</s:Value></s:Code>"), "passed"),
         ("POST {{base_url}}/@\nSOAPAction: a\n`<a/>`\nHTTP 500\n", client.clone(), "passed"),
