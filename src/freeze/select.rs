@@ -151,10 +151,8 @@ impl Selected {
                 Choice::IfNeeded(Some(why)) if !is_kept => {
                     *self.left_out.entry(why).or_default() += 1;
                 }
-                // It is here for its cookie, and may lead to another picture each time.
-                Choice::IfNeeded(Some(LeftOut::Noise)) => {
-                    step.is_set_up = (300..400).contains(&step.status);
-                }
+                // It is here for a value or a cookie, and its content is no part of the flow.
+                Choice::IfNeeded(Some(LeftOut::Noise)) => step.is_set_up = true,
                 _ => {}
             }
         }

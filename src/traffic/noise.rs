@@ -22,7 +22,7 @@ const STATIC_FILES: [&str; 15] = [
     "js", "mjs", "css", "map", "html", "json", "svg", "png", "jpg", "gif", "webp", "woff", "woff2",
     "ttf", "wasm",
 ];
-const CHOSEN_DESTINATIONS: [&str; 4] = ["empty", "document", "iframe", "frame"];
+const CHOSEN_DESTINATIONS: [&str; 3] = ["document", "iframe", "frame"];
 
 /// Remembers what recorded pages link to, so it must be shown a session's exchanges in order.
 #[derive(Default)]
@@ -39,6 +39,8 @@ impl NoiseDetector {
             return true;
         }
         let unasked = match headers.get("sec-fetch-dest") {
+            // A picture that a page asks to have cached has no destination.
+            Some("empty") => is_picture_request(headers) && mode(headers) == Some("no-cors"),
             Some(destination) => !CHOSEN_DESTINATIONS.contains(&destination.trim()),
             None => method == "GET" && self.is_loaded_by_a_page(&exchange.call.url, headers),
         };
@@ -47,8 +49,8 @@ impl NoiseDetector {
     }
 
     fn is_loaded_by_a_page(&self, url: &str, headers: &Headers) -> bool {
-        let is_default_icon = Address::of(url).path == "/favicon.ico"
-            && headers.get("accept").is_some_and(|types| types.starts_with("image/"));
+        let is_default_icon =
+            Address::of(url).path == "/favicon.ico" && is_picture_request(headers);
         is_default_icon
             || (!self.linked.is_empty()
                 && Url::parse(url).is_ok_and(|url| self.linked.contains(&url)))
@@ -89,21 +91,30 @@ impl NoiseDetector {
     }
 }
 
+fn is_picture_request(headers: &Headers) -> bool {
+    headers.get("accept").is_some_and(|types| types.starts_with("image/"))
+}
+
+fn mode(headers: &Headers) -> Option<&str> {
+    headers.get("sec-fetch-mode")
+}
+
 /// What a page reports of itself, and whose response it cannot read.
 fn is_beacon(exchange: &Exchange) -> bool {
     let headers = &exchange.content.request.headers;
-    let is_blind =
-        headers.get("sec-fetch-mode") == Some("no-cors") && exchange.call.method == "POST";
+    let is_blind = mode(headers) == Some("no-cors") && exchange.call.method == "POST";
     is_blind || headers.media_type().is_some_and(|kind| BEACON_TYPES.contains(&&*kind))
 }
 
-/// A part of the front end that a script fetched: a file server's answer for such a file's name.
+/// A part of the front end that a script fetched: code, or a file server's answer, under such a
+/// file's name.
 fn is_static_file(Exchange { call, content }: &Exchange) -> bool {
     let (request, response) = (&content.request.headers, &content.response.headers);
     let extension = Address::of(&call.url).path.rsplit_once('.').map_or("", |it| it.1);
-    let is_from_a_file =
-        ["last-modified", "accept-ranges"].iter().any(|it| response.get(it).is_some())
-            || call.status == Some(304) && request.get("if-modified-since").is_some();
+    let is_code = |kind: String| kind.ends_with("javascript") || kind == "text/css";
+    let is_from_a_file = response.media_type().is_some_and(is_code)
+        || ["last-modified", "accept-ranges"].iter().any(|it| response.get(it).is_some())
+        || call.status == Some(304) && request.get("if-modified-since").is_some();
     call.method == "GET"
         && request.get("sec-fetch-dest") == Some("empty")
         && STATIC_FILES.contains(&extension)

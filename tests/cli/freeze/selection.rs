@@ -60,6 +60,8 @@ fn a_pages_static_files_beacons_and_repeated_reads_are_left_out() {
             .answering("text/javascript", format!("var device = '{key}';")),
         folders(&[]),
         folders(&[]),
+        fetched("GET /icon").with("Sec-Fetch-Mode", "no-cors").with("Accept", "image/webp,*/*"),
+        fetched("GET /parser.js").answering("application/javascript", "define([]);"),
         fetched("POST /collect").with("Sec-Fetch-Mode", "no-cors"),
         fetched(&format!("POST /devices/{key}/folders")),
         folders(&["Photos"]),
@@ -68,9 +70,10 @@ fn a_pages_static_files_beacons_and_repeated_reads_are_left_out() {
     ]);
     let said = project.run("freeze --name flow --golden").succeeds();
     said.says("5 requests")
-        .says("2 calls (a browser's")
+        .says("4 calls (a browser's")
         .says("2 calls (reads that a page repeated");
     project.test_has(&["/meta.js", "/posts.json", "Photos"]);
+    assert!(!project.read(super::TEST).contains("text/javascript"));
 }
 
 #[test]
