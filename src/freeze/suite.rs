@@ -150,7 +150,7 @@ impl<'a> Suite<'a> {
             _ => format!("{name}=\n"),
         });
         let optional = self.optional().into_keys().map(|name| {
-            format!("# A cookie from before the recording. Set it only if the service needs it.\n# {name}=\n")
+            format!("# No response gave this, so it is made up. Set it only if the service needs it.\n# {name}=\n")
         });
         write::stamped(&heading, &required.chain(optional).collect::<String>())
     }

@@ -36,6 +36,7 @@ pub struct Inputs {
     unseen: HashMap<String, ValueId>,
     unknown_ids: HashMap<ValueKey, ValueId>,
     logs_in: bool,
+    has_sent_env_secret: bool,
     made_up: usize,
 }
 
@@ -115,6 +116,13 @@ impl Inputs {
             }
             _ => false,
         }
+    }
+
+    /// Once a flow has shown the env file's credentials, another secret in a query was likelier
+    /// drawn by a page's script, or only looks like one, than left out of that file.
+    fn is_stray_parameter(&self, secret: &Placeholder<'_>, step: &Step) -> bool {
+        let query = step.address().query.unwrap_or_default();
+        self.has_sent_env_secret && Placeholder::all_in(query).any(|it| it.1.tag == secret.tag)
     }
 
     /// A fake that is new in each run, for what a service takes only once: the address of a new
@@ -257,9 +265,13 @@ impl Graph {
             inputs.made_up += 1;
             return Origin::Invented(fresh);
         } else if secret.variable.is_some() {
+            inputs.has_sent_env_secret = true;
             return Origin::EnvFile;
         } else if !inputs.can_make_up(secret, field, step) {
-            return Origin::Asked { route: step.route_name() };
+            return match inputs.is_stray_parameter(secret, step) {
+                true => Origin::Optional(fake::value(secret)),
+                false => Origin::Asked { route: step.route_name() },
+            };
         }
         inputs.made_up += 1;
         Origin::Invented(match (secret.category, secret.shape) {

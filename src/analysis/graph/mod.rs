@@ -102,7 +102,7 @@ pub enum Origin {
     },
     /// Any value would do, so this one is made up.
     Invented(String),
-    /// A cookie that the service may not need. This is sent unless the user gives another value.
+    /// A cookie or parameter that the service may not need. This is sent unless the user gives another value.
     Optional(String),
     Clock(ClientTime),
     /// A number that the client chose as an id, and that each run draws anew.

@@ -92,7 +92,7 @@ pub fn describe(suite: &Suite<'_>, selected: &Selected, explain: bool, has_mocks
     if !suite.optional().is_empty() {
         let names = list(suite.optional().into_keys());
         say(format_args!(
-            "Optional: {names} (cookies from before the recording; set one if the service needs it)"
+            "Optional: {names} (made up, since no response gave them; set one if the service needs it)"
         ));
     }
     if let made_up @ 1.. = plans().map(|plan| plan.graph.made_up()).sum() {

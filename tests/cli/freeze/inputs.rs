@@ -183,3 +183,18 @@ fn a_password_that_is_typed_twice_is_made_up_whatever_the_route() {
     );
     assert_eq!(project.read(TEST).matches(": Made-up-Pa55word-1!").count(), 3);
 }
+
+#[test]
+fn after_a_login_from_the_env_file_a_secret_in_a_query_is_optional() {
+    let script = |key: &str| {
+        vec![
+            call("POST /login", 204).sending_json(json!({"password": "Plum+Orchard/41"})),
+            call(&format!("POST /move?akey={key}"), 204),
+        ]
+    };
+    let password = "password=Plum+Orchard/41\n";
+    let project = frozen_with_env(password, script("k3x9q7w2m"));
+    assert!(project.read("envs/flow.env.example").contains("# akey=\n"));
+    project.run_against(&script(""), password).0.succeeds();
+    project.sends(&script("mine"), &format!("{password}akey=mine"));
+}

@@ -243,7 +243,7 @@ fn the_starter_policy_passes_an_expected_soap_client_fault_and_no_server_error()
         Reply::status(500).body("text/xml", &*bodies[request.target[1..].parse::<usize>().unwrap()])
     });
     let api = cases.iter().enumerate().fold(api, |api, (number, (text, ..))| {
-        api.test(&number.to_string(), &text.replace('@', &number.to_string()))
+        api.test(&format!("{number:02}"), &text.replace('@', &number.to_string()))
     });
     std::fs::remove_file(api.project.path("qanstitution.yaml")).unwrap();
     api.project.run("init").succeeds();

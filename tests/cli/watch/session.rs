@@ -74,7 +74,8 @@ fn uploads_are_kept_only_on_request() {
     for (flag, kept) in [("", false), ("--keep-uploads", true)] {
         let project = Fixture::new();
         let watch = project.watch(&format!("--target {} {flag}", origin.url()));
-        watch.curl(&["-F", "title=holiday", "-F", "password=S3CRET", &origin.url()]).succeeds();
+        let [title, password, file] = ["title=holiday", "password=S3CRET", "a=sun;filename=a.txt"];
+        watch.curl(&["-F", title, "-F", password, "-F", file, &origin.url()]).succeeds();
         let entries = format!("{:?}", recorded(&project, watch));
         assert!(entries.contains("holiday") == kept && !entries.contains("S3CRET"), "{entries}");
     }
