@@ -28,7 +28,8 @@ system_packages() {
     [ ${#missing[@]} -gt 0 ] || return 0
     say "Installing with apt-get: ${missing[*]}"
     as_root apt-get update -qq
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+      -o DPkg::Lock::Timeout=600 "${missing[@]}" >/dev/null
   elif command -v brew >/dev/null; then
     for name in $2; do
       brew list "$name" >/dev/null 2>&1 || missing+=("$name")
