@@ -60,14 +60,10 @@ impl Inputs {
                     inputs.logs_in |=
                         matches!(secret.category, Category::Password | Category::ApiKey);
                 }
-                let in_body = || {
-                    Placeholder::all_in(step.request().body.text().unwrap_or_default())
-                        .any(|it| it.1.tag == secret.tag)
-                };
                 let may_be_set = matches!(secret.category, Category::Password | Category::Secret);
                 if may_be_set
                     && *first_sent.entry(secret.tag).or_insert(index) != index
-                    && in_body()
+                    && is_in_body(&secret, step)
                     && !is_login(step)
                 {
                     inputs.reused.insert(secret.tag);
@@ -101,7 +97,6 @@ impl Inputs {
     /// setting, and for personal data that no account depends on.
     fn can_make_up(&self, secret: &Placeholder<'_>, field: &str, step: &Step) -> bool {
         let body = step.request().body.text().unwrap_or_default();
-        let in_body = || Placeholder::all_in(body).any(|it| it.1.tag == secret.tag);
         let is_login_name = || (is_login(step) || field == "username") && !is_creation(step);
         match secret.category {
             Category::Cookie => false,
@@ -112,7 +107,10 @@ impl Inputs {
             Category::Password | Category::Secret => {
                 let is_set = (is_creation(step) && !self.reused.contains(&secret.tag))
                     || (!is_login(step) && is_confirmed(secret, body));
-                self.has_env && !PRESENT_PASSWORDS.occur_in(field) && in_body() && is_set
+                self.has_env
+                    && !PRESENT_PASSWORDS.occur_in(field)
+                    && is_in_body(secret, step)
+                    && is_set
             }
             _ => false,
         }
@@ -123,6 +121,17 @@ impl Inputs {
     fn is_stray_parameter(&self, secret: &Placeholder<'_>, step: &Step) -> bool {
         let query = step.address().query.unwrap_or_default();
         self.has_sent_env_secret && Placeholder::all_in(query).any(|it| it.1.tag == secret.tag)
+    }
+
+    /// Likewise, a password that one write sends outside a login is likelier being stored, as in a
+    /// vault or a page of settings, than checked.
+    fn is_stored_password(&self, secret: &Placeholder<'_>, field: &str, step: &Step) -> bool {
+        self.has_sent_env_secret
+            && matches!(secret.category, Category::Password | Category::Secret)
+            && !is_login(step)
+            && !self.reused.contains(&secret.tag)
+            && !PRESENT_PASSWORDS.occur_in(field)
+            && is_in_body(secret, step)
     }
 
     /// A fake that is new in each run, for what a service takes only once: the address of a new
@@ -268,18 +277,29 @@ impl Graph {
             inputs.has_sent_env_secret = true;
             return Origin::EnvFile;
         } else if !inputs.can_make_up(secret, field, step) {
-            return match inputs.is_stray_parameter(secret, step) {
-                true => Origin::Optional(fake::value(secret)),
+            let is_optional = inputs.is_stray_parameter(secret, step)
+                || inputs.is_stored_password(secret, field, step);
+            return match is_optional {
+                true => Origin::Optional(made_up_value(secret, 0)),
                 false => Origin::Asked { route: step.route_name() },
             };
         }
         inputs.made_up += 1;
-        Origin::Invented(match (secret.category, secret.shape) {
-            // Long and varied enough for any password rule.
-            (Category::Password, Shape::Text) => format!("Made-up-Pa55word-{}!", inputs.made_up),
-            _ => fake::value(secret),
-        })
+        Origin::Invented(made_up_value(secret, inputs.made_up))
     }
+}
+
+fn made_up_value(secret: &Placeholder<'_>, number: usize) -> String {
+    match (secret.category, secret.shape) {
+        // Long and varied enough for any password rule.
+        (Category::Password, Shape::Text) => format!("Made-up-Pa55word-{number}!"),
+        _ => fake::value(secret),
+    }
+}
+
+fn is_in_body(secret: &Placeholder<'_>, step: &Step) -> bool {
+    let body = step.request().body.text().unwrap_or_default();
+    Placeholder::all_in(body).any(|it| it.1.tag == secret.tag)
 }
 
 /// As a person would name it.

@@ -395,7 +395,13 @@ fn is_random_token(part: &str) -> bool {
         && !part.contains([' ', '\n', '"', '<', '?', '&'])
         && !part.contains("://")
         && !is_path(part)
+        && !is_parameter(part)
         && is_random(part)
+}
+
+/// Such as `sid=8f2c41d0`, of which only the value is offered. Base64 has `=` only at its end.
+fn is_parameter(text: &str) -> bool {
+    text.trim_end_matches('=').split_once('=').is_some_and(|(name, _)| is_wording(name))
 }
 
 /// As opposed to base64 that begins with a slash. Its segments are offered one by one.

@@ -2,8 +2,10 @@
 //! where it was asked for, or where the rows rise by their names and show nothing that varies.
 
 use std::cmp::Ordering;
+use std::sync::LazyLock;
 
 use foldhash::HashSet;
+use regex::Regex;
 
 use super::{Stability, as_number};
 use crate::analysis::body::{Cell, Page};
@@ -61,7 +63,11 @@ impl Stability<'_> {
                 && texts.iter().all(|text| page.text.matches(&format!("| {text} |")).count() == 1)
         };
         let names = columns.iter().flatten().find(is_name)?;
-        let runs = |texts: &[&str], way| texts.windows(2).all(|it| compare(it[0], it[1]) == way);
+        // Missing values are sorted to one end.
+        let runs = |texts: &[&str], way| {
+            let values = Vec::from_iter(texts.iter().filter(|it| !it.eq_ignore_ascii_case("null")));
+            values.len() > 1 && values.windows(2).all(|it| compare(it[0], it[1]) == way)
+        };
         let is_trusted = match asks_for_order(self.step) {
             true => columns
                 .iter()
@@ -77,9 +83,17 @@ impl Stability<'_> {
     }
 }
 
+/// With a parameter, or with the `ORDER BY` of a query language.
 pub fn asks_for_order(step: &Step) -> bool {
-    let pairs = step.address().query.into_iter().flat_map(|query| query.split('&'));
-    pairs.map(|pair| pair.split('=').next().unwrap_or(pair)).any(|name| SORTING.occur_in(name))
+    static ORDER_BY: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)(?:[\s+]|%20|%0A|\\n)order(?:[\s+]|%20)by(?:[\s+]|%20)")
+            .expect("it is fixed")
+    });
+    let query = step.address().query.unwrap_or_default();
+    let mut names = query.split('&').map(|pair| pair.split('=').next().unwrap_or(pair));
+    names.any(|name| SORTING.occur_in(name))
+        || ORDER_BY.is_match(query)
+        || step.request().body.text().is_some_and(|body| ORDER_BY.is_match(body))
 }
 
 /// As numbers if both are, and otherwise in any letter case.

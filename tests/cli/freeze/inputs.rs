@@ -198,3 +198,16 @@ fn after_a_login_from_the_env_file_a_secret_in_a_query_is_optional() {
     project.run_against(&script(""), password).0.succeeds();
     project.sends(&script("mine"), &format!("{password}akey=mine"));
 }
+
+#[test]
+fn a_password_that_is_only_stored_need_not_be_supplied() {
+    let script = |stored: &str| {
+        vec![
+            call("POST /login", 200).sending_json(json!({"password": "Plum+Orchard/41"})),
+            call("POST /team/billing", 204).sending_json(json!({"host": "db", "password": stored})),
+        ]
+    };
+    let project = frozen_with_env("password=Plum+Orchard/41", script("Damson-Meadow-58"));
+    project.sends(&script("Made-up-Pa55word-0!"), "password=Plum+Orchard/41");
+    project.sends(&script("Supplied-4417"), "password=Plum+Orchard/41\npassword_2=Supplied-4417");
+}

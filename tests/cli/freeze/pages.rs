@@ -326,3 +326,27 @@ fn another_page_of_one_route_has_lost_no_rows_and_a_timed_footer_is_no_content()
     let test = project.read(TEST);
     assert!(!test.contains("not contains") && !test.contains("Powered"), "{test}");
 }
+
+#[test]
+fn rows_keep_the_order_that_a_query_in_a_form_asked_for() {
+    const UNPRICED: &str = "<tr><td>Sage<td>null";
+    let result = |_| {
+        let rows = format!("{UNPRICED}<tr><td>Thyme<td>4.50<tr><td>Lupin<td>6.25");
+        let table = format!("<table><tr><th>Name<th>Price{rows}</table>");
+        vec![page("POST /run", "Result", &table).sending(FORM, "sql=select%20a%20order%20by%20b")]
+    };
+    let moved = ["<tr><td>Thyme<td>4.50", UNPRICED];
+    replays(result).catches(result, &[moved[1], moved[0]].concat(), &moved.concat());
+}
+
+#[test]
+fn a_session_in_a_link_is_captured_without_its_name() {
+    let project = replays(|draw| {
+        let link = format!("/menu.do?jsessionid={}", draw.hex("session", 32));
+        vec![
+            page("GET /", "Start", &format!("<a href='{link}'>Menu</a>")),
+            call(&format!("GET {}", link.replace("menu", "query")), 200),
+        ]
+    });
+    project.test_has(&["jsessionid}}"]);
+}
