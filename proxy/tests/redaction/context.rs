@@ -536,3 +536,13 @@ fn what_a_script_says_of_itself_in_a_url_is_no_secret() {
         ],
     );
 }
+
+#[test]
+fn a_random_word_after_a_notice_about_a_secret_is_hidden() {
+    let pages = [
+        "<p>Your token has been created. Save it, as you cannot access it again.</p><div>§</div>",
+        "<p>The password was reset. Write it down somewhere safe.</p><div>§</div>",
+        "<p>Your order has been placed. Quote this when you call.</p><div>hzqvkwpdxmgtrb</div>",
+    ];
+    check(HTML, "oszflnpuhemfzgrg", &pages);
+}

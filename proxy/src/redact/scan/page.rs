@@ -7,9 +7,12 @@ use crate::Category;
 use crate::redact::escape::Escaping;
 use crate::redact::names::{Condition::*, Meaning, Meaning::*};
 use crate::redact::runs::{equal, find, packed};
+use crate::redact::values::is_random_word;
 use crate::redact::vocabulary::PAGE_ELEMENTS;
 
 const LONGEST_CAPTION: usize = 60;
+const LONGEST_NOTICE: usize = 400;
+const SHORTEST_ANNOUNCED: usize = 12;
 const MOST_COLUMNS: usize = 64;
 
 pub(super) struct Page {
@@ -159,8 +162,28 @@ impl Scanner<'_> {
         // Each text is a line of its own, so an earlier one counts only past punctuation and types.
         let before = page.texts.each_ref().map(tail).join(":\n").replace("&gt;", ">") + ": ";
         match self.meaning_after(&before, word) {
-            meaning @ (Secret(..) | Identifier) => meaning,
+            Identifier => Identifier,
+            Secret(category, condition) if condition.holds(word) => Secret(category, condition),
+            _ if let Some(category) = self.announced(word, page) => Secret(category, PasswordLike),
+            meaning @ Secret(..) => meaning,
             _ => Plain,
         }
+    }
+
+    /// A page announces a new secret in a sentence or two, and then shows it by itself.
+    fn announced(&mut self, word: &str, page: &Page) -> Option<Category> {
+        let notice = &self.text[page.texts[2].clone()];
+        let is_candidate = word.len() >= SHORTEST_ANNOUNCED
+            && notice.len() <= LONGEST_NOTICE
+            && is_random_word(word);
+        let mut words = is_candidate.then(|| notice.split(|c: char| !c.is_alphabetic()))?;
+        self.context.subject.or_else(|| {
+            words.find_map(|word| match self.names.get_if_name(word)?.meaning {
+                Secret(category, condition) if condition.is_sure() && !category.is_personal() => {
+                    Some(category)
+                }
+                _ => None,
+            })
+        })
     }
 }
