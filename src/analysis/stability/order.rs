@@ -69,6 +69,8 @@ impl Stability<'_> {
             values.len() > 1 && values.windows(2).all(|it| compare(it[0], it[1]) == way)
         };
         let is_trusted = match asks_for_order(self.step) {
+            // The order may be that of a column that varies, such as a time.
+            true if rows.len() < FEWEST_UNASKED && columns.iter().any(Option::is_none) => false,
             true => columns
                 .iter()
                 .flatten()

@@ -8,6 +8,7 @@ use super::column::Coverage;
 use super::document::MOST_CHECKS;
 use crate::analysis::body::{Kind, Node, selector};
 use crate::analysis::stability::{Change, Meaning, as_number, asks_for_order, is_time};
+use crate::analysis::vocabulary::SORTING;
 use crate::freeze::path::{Path, Selector};
 use crate::hurl::write::{Filter, Predicate, Value};
 
@@ -28,7 +29,8 @@ impl<'a> Checks<'a> {
         self.add(path.clone().node().then(Filter::Count), count);
         let is_long = items.len() > FEWEST_SAMPLED && list.descendants().len() > MOST_SPELLED_OUT;
         let sample = if items.len() > MOST_ITEMS { &items[..FEWEST_SAMPLED] } else { &items[..] };
-        let is_shuffled = self.stability.change(list) == Some(Change::Order);
+        let is_shuffled =
+            self.stability.change(list) == Some(Change::Order) || self.may_tie_in_time(&items);
         let is_ordered = items.len() < 2 || (!is_shuffled && self.is_ordered(&items));
         if !is_ordered && items.iter().all(|item| item.is_scalar()) && !self.is_xml() {
             return self.assert_by_membership(sample, &path);
@@ -111,6 +113,28 @@ impl<'a> Checks<'a> {
             && (was_sorted || !self.is_sorted_by_random_field(items))
     }
 
+    /// The newest item comes first, by a time in whole seconds. A test is quicker than a person, so
+    /// its items will share a second, and then the order is the database's to choose.
+    fn may_tie_in_time(&self, items: &[Node<'a>]) -> bool {
+        let (query, clock_us) =
+            (self.step.address().query.unwrap_or_default(), self.step.clock_us());
+        let is_stamp = |field: &Node<'_>| {
+            is_recent_second(field.value(), clock_us)
+                && !self.evidence.was_sent(field.name(), field.value())
+        };
+        let falls = |field: Node<'a>| {
+            let times = column(items, field).collect::<Option<Vec<_>>>().unwrap_or_default();
+            times.is_sorted_by(|a, b| a >= b) && times.first() != times.last()
+        };
+        let is_asked_for = |field: Node<'_>| {
+            let mut pairs = query.split('&').filter_map(|pair| pair.split_once('='));
+            pairs.any(|(name, value)| SORTING.occur_in(name) && value.contains(field.name()))
+        };
+        items.len() > 1
+            && scalar_fields(items[0]).filter(is_stamp).any(falls)
+            && !sorted_fields(items).filter(|it| !is_stamp(it)).any(is_asked_for)
+    }
+
     fn is_sorted_by_random_field(&self, items: &[Node<'a>]) -> bool {
         let clock_us = self.step.clock_us();
         sorted_fields(items).any(|field| {
@@ -123,12 +147,8 @@ impl<'a> Checks<'a> {
 
 /// The fields of the first item by which all the items strictly rise or strictly fall.
 fn sorted_fields<'a>(items: &[Node<'a>]) -> impl Iterator<Item = Node<'a>> {
-    let fields =
-        |item: Node<'a>| [item].into_iter().chain(item.children()).filter(|it| it.is_scalar());
-    fields(items[0]).take(MOST_COMPARED).filter(move |field| {
-        let mut values = items.iter().take(MOST_COMPARED).map(|&item| {
-            fields(item).find(|other| other.path_key() == field.path_key()).map(Node::value)
-        });
+    scalar_fields(items[0]).filter(move |&field| {
+        let mut values = column(items, field);
         let (mut last, mut trend) = (values.next().flatten(), None);
         values.all(|value| {
             let order = std::mem::replace(&mut last, value).zip(value).map(|(a, b)| compare(a, b));
@@ -137,6 +157,26 @@ fn sorted_fields<'a>(items: &[Node<'a>]) -> impl Iterator<Item = Node<'a>> {
             })
         })
     })
+}
+
+fn scalar_fields(item: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    [item].into_iter().chain(item.children()).filter(|it| it.is_scalar()).take(MOST_COMPARED)
+}
+
+/// What each of the first items has in the place of `field`.
+fn column<'a>(items: &[Node<'a>], field: Node<'a>) -> impl Iterator<Item = Option<&'a str>> {
+    items.iter().take(MOST_COMPARED).map(move |&item| {
+        scalar_fields(item).find(|other| other.path_key() == field.path_key()).map(Node::value)
+    })
+}
+
+/// A time of about now, without a fraction of a second.
+fn is_recent_second(text: &str, clock_us: i64) -> bool {
+    const DAY_SECONDS: u64 = 86_400;
+    match text.parse::<i64>() {
+        Ok(seconds) => seconds.abs_diff(clock_us / 1_000_000) < DAY_SECONDS,
+        Err(_) => text.contains(':') && !text.contains('.') && is_time(text, clock_us),
+    }
 }
 
 fn compare(a: &str, b: &str) -> Ordering {

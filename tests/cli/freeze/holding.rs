@@ -162,3 +162,15 @@ fn learned_rules_are_read_with_any_line_ending() {
         project.test_has(&["\"$.repaid\" isNumber"]);
     }
 }
+
+#[test]
+fn events_that_a_quick_replay_makes_in_one_second_may_come_in_any_order() {
+    let log = |draw: super::Draw| {
+        let at = |second| format!("2027-01-02T12:00:0{}Z", draw.pick(second, 0));
+        let mut events =
+            [json!({"at": at(7), "type": "edit"}), json!({"at": at(2), "type": "new"})];
+        events.rotate_left(draw.pick(0, 1));
+        vec![call("GET /log?order=0", 200).answering_json(json!(events))]
+    };
+    super::replays(log).catches(log, "edit", "drop");
+}
