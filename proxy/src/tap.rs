@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
 
+use crate::text::lossy;
 use crate::{BodyEnd, Capture, Headers, RawBody, RawMessage, lock};
 
 /// For the bodies of all open exchanges: at the default size limit, more than the 200 streams of a
@@ -317,9 +318,9 @@ fn fields(headers: &HeaderMap) -> Headers {
     let mut fields = Headers::with_capacity(size);
     let mut all = headers.iter().peekable();
     while let Some((name, value)) = all.next() {
-        let mut text = String::from_utf8_lossy(value.as_bytes());
+        let mut text = lossy(value.as_bytes());
         while let Some((_, more)) = all.next_if(|(next, _)| name == COOKIE && *next == COOKIE) {
-            text.to_mut().extend(["; ", &String::from_utf8_lossy(more.as_bytes())]);
+            text.to_mut().extend(["; ", &lossy(more.as_bytes())]);
         }
         fields.push(name.as_str(), &text);
     }

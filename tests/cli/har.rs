@@ -29,6 +29,23 @@ fn a_file_imports_however_it_was_saved() {
 }
 
 #[test]
+fn a_large_file_is_read_whole_and_a_fault_deep_in_it_is_located() {
+    let bodies = [90_000, 5, 700_000, 40_000, 300_000].map(|letters| "é".repeat(letters / 2));
+    let answer = |body: &String| entry("GET http://shop.test/a", 200).answering("text/plain", body);
+    let mut file: Value = har(bodies.iter().map(answer)).parse().unwrap();
+    file["log"]["entries"].as_array_mut().unwrap().reverse();
+    let text = format!("{file:#}");
+    let project = Fixture::new().file("in.har", &*text);
+    project.run(IMPORT).succeeds();
+    let stored = exported(&project);
+    assert!(stored.iter().map(|it| &it["response"]["content"]["text"]).eq(&bodies));
+
+    let (before, after) = text.rsplit_once("\"status\":").unwrap();
+    let broken = Fixture::new().file("in.har", format!("{before}\"status\"{after}"));
+    broken.run(IMPORT).fails().says("not JSON").says(&format!("in.har:{}", before.lines().count()));
+}
+
+#[test]
 fn what_is_not_http_or_out_of_scope_is_counted_and_the_rest_imported() {
     let http2 =
         entry("GET http://shop.test/a#top", 200).with(":authority", "shop.test").with("a", "1");
@@ -100,6 +117,8 @@ fn a_bad_file_is_refused_before_anything_is_stored() {
         (good.replace("2027-01-02T12:00:01Z", SECRET), "entry 2"),
         (format!(r#"{{"log": "{SECRET}"}}"#), "log.entries"),
         ("<html>".into(), "not JSON"),
+        (good.clone() + &good, "not JSON"),
+        (String::new(), "empty"),
         (good.replace("shop.test", "other.test"), "--scope-host"),
     ] {
         let project = Fixture::new().file("in.har", text);

@@ -1,9 +1,15 @@
-//! The charset that a text names for itself.
+//! From bytes to text.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use encoding_rs::Encoding;
 use regex::bytes::Regex;
+
+/// `String::from_utf8_lossy`, which by itself is several times slower on text that is valid.
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
 
 /// What an XML declaration or an HTML `meta` tag names.
 pub fn own_charset(bytes: &[u8]) -> Option<&'static Encoding> {

@@ -16,7 +16,7 @@ mod segment;
 mod spelling;
 mod words;
 
-pub use charset::own_charset;
+pub use charset::{lossy, own_charset};
 pub use key::KeyKind;
 pub use opaque::{is_opaque, is_uuid};
 pub use random::{is_long_number, is_random, is_unusual, is_wording, random_runs};

@@ -251,7 +251,7 @@ fn timestamp<'de, D: Deserializer<'de>>(json: D) -> Result<Timestamp, D::Error> 
 
 /// Polly writes the value of a header such as `Content-Length` as a number.
 fn text_or_number<'de, D: Deserializer<'de>>(json: D) -> Result<LenientText, D::Error> {
-    let written = Box::<RawValue>::deserialize(json)?;
+    let written = <&RawValue>::deserialize(json)?;
     if written.get().starts_with(|first: char| first.is_ascii_digit() || "-tf".contains(first)) {
         return Ok(LenientText(written.get().into()));
     }
@@ -317,6 +317,6 @@ impl<'de> Visitor<'de> for LenientText {
     }
 
     fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self, E> {
-        Ok(Self(String::from_utf8_lossy(bytes).into()))
+        Ok(Self(entroping_proxy::text::lossy(bytes).into()))
     }
 }

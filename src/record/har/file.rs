@@ -2,23 +2,20 @@
 //! once in the order the exchanges finished. So a bad file stores nothing, a large one needs little
 //! memory, and the redactor sees a token issued before it sees it used.
 
-use std::cell::Cell;
-use std::fmt;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
-use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::IgnoredAny;
 use serde_json::Value;
-use serde_json::error::Category;
 use serde_json::value::RawValue;
 
 use super::entry::Entry;
+use super::reader::{Fault, JsonReader, MAX_HELD_BYTES};
 use crate::diagnostic::{Diagnostic, Location, Result};
 
-/// What is held in memory at once: one entry, or the whole of a pipe or a UTF-16 file.
-const MAX_HELD_BYTES: u64 = 512 << 20;
+const CUT_SHORT: &str = "it is empty or cut short";
 const CHROMIUM_CREATOR: &str = "WebInspector";
 const EXPORT_AGAIN: &str = "export it again, with \"Save all as HAR\" in a browser's Network panel";
 
@@ -36,6 +33,18 @@ pub struct HarFile {
 trait SeekableInput: BufRead + Seek {}
 impl<T: BufRead + Seek> SeekableInput for T {}
 
+/// What the first reading finds.
+#[derive(Default)]
+struct Survey {
+    positions: Vec<EntryPosition>,
+    out_of_scope: usize,
+    not_http: usize,
+    has_credentials: bool,
+    creator: Value,
+    /// What is wrong with the entry at which reading stopped.
+    unreadable: Option<String>,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct EntryPosition {
     finished_at_us: i64,
@@ -48,42 +57,13 @@ impl HarFile {
         let name = path.display().to_string();
         let (mut source, start) =
             open_as_utf8(path).map_err(|error| Diagnostic::io("read", path, &error))?;
-        let (position, entry_start) = (Cell::new(start), Cell::new(start));
-        let (mut positions, mut out_of_scope, mut not_http) = (Vec::new(), 0, 0);
-        let (mut unreadable, mut has_credentials, mut creator) = (None, false, Value::Null);
-        let mut index_entry = |text: &str| {
-            entry_start.set(position.get());
-            let entry = match serde_json::from_str::<Entry>(text) {
-                Ok(entry) => entry,
-                Err(error) => {
-                    let number = positions.len() + out_of_scope + not_http + 1;
-                    unreadable = Some(format!("entry {number} {}", Entry::explain(text, &error)));
-                    return false;
-                }
-            };
-            has_credentials = has_credentials || entry.has_credentials();
-            match entry.http_url() {
-                None => not_http += 1,
-                Some(url) if !in_scope(url) => out_of_scope += 1,
-                Some(_) => positions.push(EntryPosition {
-                    finished_at_us: entry.finished_at_us(),
-                    offset: position.get() - text.len() as u64,
-                    length: text.len(),
-                }),
-            }
-            true
-        };
-        let counted = Counted {
-            source: BufReader::new(&mut source),
-            position: &position,
-            mark: &entry_start,
-        };
-        let mut json = serde_json::Deserializer::from_reader(counted);
-        let walk =
-            Walk { keys: &["log", "entries"], visit: &mut index_entry, creator: &mut creator };
-        if let Err(error) = walk.deserialize(&mut json).and_then(|()| json.end()) {
-            return Err(refusal(&name, &error, unreadable));
+        let (mut json, mut survey) = (JsonReader::new(&mut source, start), Survey::default());
+        if let Err(fault) =
+            survey.read(&mut json, &["log", "entries"], &in_scope).and_then(|()| json.end())
+        {
+            return Err(refusal(&name, fault, survey.unreadable, json.line()));
         }
+        let Survey { mut positions, out_of_scope, not_http, has_credentials, creator, .. } = survey;
         positions.sort_unstable();
         let looks_sanitised = creator["name"] == CHROMIUM_CREATOR && !has_credentials;
         Ok(Self { name, source, positions, out_of_scope, not_http, looks_sanitised })
@@ -96,17 +76,72 @@ impl HarFile {
     /// The entries in scope, each with the length of its text.
     pub fn entries(&mut self) -> impl ExactSizeIterator<Item = Result<(Entry, usize)>> {
         let Self { name, source, positions, .. } = self;
+        let mut reached = None;
         positions.iter().map(move |position| {
             let mut text = vec![0; position.length];
-            source
-                .seek(SeekFrom::Start(position.offset))
-                .and_then(|_| source.read_exact(&mut text))
+            // Unlike `seek`, this keeps what is buffered.
+            let from = reached.replace(position.offset + position.length as u64);
+            from.map_or_else(|| source.stream_position(), Ok)
+                .and_then(|from| source.seek_relative(position.offset as i64 - from as i64))
+                .and_then(|()| source.read_exact(&mut text))
                 .map_err(|error| Diagnostic::io("read", &*name, &error))?;
             let entry: Entry = serde_json::from_slice(&text).map_err(|_| {
                 Diagnostic::new(format!("{name} changed while it was read"), "import it again")
             })?;
             Ok((entry, position.length))
         })
+    }
+}
+
+impl Survey {
+    /// Follows `keys` down to the list of entries, and notes each.
+    fn read(
+        &mut self,
+        json: &mut JsonReader<impl Read>,
+        keys: &[&str],
+        in_scope: &impl Fn(&str) -> bool,
+    ) -> Result<(), Fault> {
+        let [wanted, deeper @ ..] = keys else {
+            return json.list(|json| self.read_entry(json, in_scope));
+        };
+        let mut found = false;
+        json.object(|json, key| {
+            found |= key == *wanted;
+            match key {
+                _ if key == *wanted => self.read(json, deeper, in_scope),
+                "creator" => json.value().map(|(creator, _)| self.creator = creator),
+                _ => json.value::<IgnoredAny>().map(drop),
+            }
+        })?;
+        found.then_some(()).ok_or(Fault::Unexpected)
+    }
+
+    fn read_entry(
+        &mut self,
+        json: &mut JsonReader<impl Read>,
+        in_scope: impl Fn(&str) -> bool,
+    ) -> Result<(), Fault> {
+        let (entry, place) = match json.value::<Entry>() {
+            Err(Fault::Value(error)) => {
+                let (text, _) = json.value::<Box<RawValue>>()?;
+                let number = self.positions.len() + self.out_of_scope + self.not_http + 1;
+                let problem = Entry::explain(text.get(), &error);
+                self.unreadable = Some(format!("entry {number} {problem}"));
+                return Err(Fault::Unexpected);
+            }
+            read => read?,
+        };
+        self.has_credentials = self.has_credentials || entry.has_credentials();
+        match entry.http_url() {
+            None => self.not_http += 1,
+            Some(url) if !in_scope(url) => self.out_of_scope += 1,
+            Some(_) => self.positions.push(EntryPosition {
+                finished_at_us: entry.finished_at_us(),
+                offset: place.start,
+                length: (place.end - place.start) as usize,
+            }),
+        }
+        Ok(())
     }
 }
 
@@ -127,86 +162,21 @@ fn open_as_utf8(path: &Path) -> io::Result<(Box<dyn SeekableInput>, u64)> {
 }
 
 /// The parser's own message is left out, since it may quote the file.
-fn refusal(name: &str, error: &serde_json::Error, unreadable: Option<String>) -> Diagnostic {
-    let problem = match (unreadable, error.classify()) {
-        (Some(problem), _) => problem,
-        (_, Category::Io) => return Diagnostic::new(format!("{name}: {error}"), EXPORT_AGAIN),
-        (_, Category::Eof) => "it is empty or cut short".into(),
-        (_, Category::Syntax) => "it is not JSON in UTF-8".into(),
-        (_, Category::Data) => "it has no list at log.entries".into(),
+fn refusal(name: &str, fault: Fault, unreadable: Option<String>, mut line: usize) -> Diagnostic {
+    let problem = match &fault {
+        Fault::Io(error) => return Diagnostic::new(format!("{name}: {error}"), EXPORT_AGAIN),
+        Fault::Value(error) if error.is_eof() => CUT_SHORT,
+        Fault::CutShort => CUT_SHORT,
+        Fault::NotJson | Fault::Value(_) => "it is not JSON in UTF-8",
+        Fault::Unexpected => "it has no list at log.entries",
     };
+    if let Fault::Value(error) = fault {
+        line += error.line().saturating_sub(1);
+    }
+    let problem = unreadable.as_deref().unwrap_or(problem);
     Diagnostic::new(
         format!("{name} is not a HAR file: {problem}; nothing was stored"),
         EXPORT_AGAIN,
     )
-    .at(Location::line(name, error.line().max(1)))
-}
-
-struct Counted<'a, R> {
-    source: R,
-    position: &'a Cell<u64>,
-    mark: &'a Cell<u64>,
-}
-
-impl<R: Read> Read for Counted<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.source.read(buffer)?;
-        self.position.set(self.position.get() + read as u64);
-        if self.position.get() - self.mark.get() > MAX_HELD_BYTES {
-            return Err(io::Error::other("one entry is larger than the limit of 512 MiB"));
-        }
-        Ok(read)
-    }
-}
-
-/// Follows `keys` down to a list, and passes each item's text to `visit` until that returns false.
-struct Walk<'a> {
-    keys: &'a [&'a str],
-    visit: &'a mut dyn FnMut(&str) -> bool,
-    /// Receives the `creator` that is met on the way.
-    creator: &'a mut Value,
-}
-
-impl<'de> DeserializeSeed<'de> for Walk<'_> {
-    type Value = ();
-
-    fn deserialize<D: de::Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
-        if self.keys.is_empty() { json.deserialize_seq(self) } else { json.deserialize_map(self) }
-    }
-}
-
-impl<'de> Visitor<'de> for Walk<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a HAR log")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let mut found = false;
-        while let Some(key) = map.next_key::<String>()? {
-            if key == self.keys[0] {
-                found = true;
-                map.next_value_seed(Walk {
-                    keys: &self.keys[1..],
-                    visit: self.visit,
-                    creator: self.creator,
-                })?;
-            } else if key == "creator" {
-                *self.creator = map.next_value()?;
-            } else {
-                map.next_value::<IgnoredAny>()?;
-            }
-        }
-        found.then_some(()).ok_or_else(|| de::Error::custom("a key is missing"))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while let Some(item) = items.next_element::<Box<RawValue>>()? {
-            if !(self.visit)(item.get()) {
-                return Err(de::Error::custom("an entry is unreadable"));
-            }
-        }
-        Ok(())
-    }
+    .at(Location::line(name, line))
 }

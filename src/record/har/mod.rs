@@ -3,5 +3,6 @@
 mod entry;
 mod file;
 mod import;
+mod reader;
 
 pub use import::{Imported, import};
