@@ -38,6 +38,7 @@ impl Leaves {
             .with_no_client_auth()
             .with_cert_resolver(Arc::new(ResolvesServerCertUsingSni::new()));
         template.send_tls13_tickets = 1;
+        template.ignore_client_order = true;
         Self { authority, template, cache: Mutex::default() }
     }
 
