@@ -1,5 +1,7 @@
 //! How Hurl finds a node again in a later answer, where lists may be in another order.
 
+use std::ops::Range;
+
 use crate::analysis::body::{Format, Node};
 use crate::hurl::write::{Condition, JsonPath, Probe, Query, Template, Value};
 
@@ -46,6 +48,13 @@ impl Path {
                 path.push_text(&format!("[{}]", position + 1));
                 Self::Xml(path)
             }
+        }
+    }
+
+    pub fn json_items(self, items: &Range<usize>) -> Self {
+        match self {
+            Self::Json(path) => Self::Json(path.slice(items)),
+            xml => xml,
         }
     }
 

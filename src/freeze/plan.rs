@@ -93,18 +93,8 @@ impl<'a> Plan<'a> {
         if golden {
             flow.steps.iter().for_each(|step| graph.unexplained.note_response(step));
         }
-        for (id, value) in graph.values.iter().enumerate() {
-            // A value that no request sends is captured only to hold its echoes.
-            if let Some(extraction) =
-                value.extraction().filter(|_| golden || !value.uses.is_empty())
-            {
-                let index = extraction.source.step();
-                steps[index].captures.push(Capture {
-                    name: variables.name(ValueId(id)).into(),
-                    probe: query::extracting(extraction, &flow.steps[index]),
-                    redact: value.is_credential && !extraction.is_number,
-                });
-            }
+        for (index, capture) in captures(flow, &graph, &variables, golden) {
+            steps[index].captures.push(capture);
         }
         Self { name, part, flow, graph, uploads, steps, variables, golden }
     }
@@ -129,7 +119,8 @@ impl<'a> Plan<'a> {
 
     /// The captured variables.
     pub fn chained(&self) -> IndexSet<&str> {
-        self.steps.iter().flat_map(|step| &step.captures).map(|it| it.name.as_str()).collect()
+        let names = self.steps.iter().flat_map(|step| &step.captures).map(|it| it.name.as_str());
+        names.filter(|name| *name != query::BATCH).collect()
     }
 
     /// The variables that a run needs.
@@ -191,6 +182,37 @@ impl<'a> Plan<'a> {
         let values = self.graph.values.iter().enumerate().filter(|(_, value)| keep(value));
         values.map(|(id, value)| (self.variables.name(ValueId(id)), value)).collect()
     }
+}
+
+/// Each capture, with the step whose response it reads.
+fn captures(
+    flow: &Flow,
+    graph: &Graph,
+    variables: &Variables,
+    golden: bool,
+) -> impl Iterator<Item = (usize, Capture)> {
+    let mut by_batch = IndexMap::<_, Vec<_>>::new();
+    for (id, value) in graph.values.iter().enumerate() {
+        // A value that no request sends is captured only to hold its echoes.
+        let Some(extraction) = value.extraction().filter(|_| golden || !value.uses.is_empty())
+        else {
+            continue;
+        };
+        let index = extraction.source.step();
+        let (step, batch) = (&flow.steps[index], extraction.batch().map(|it| it.0));
+        let captures = by_batch.entry(batch).or_default();
+        if batch.is_some() && captures.is_empty() {
+            let probe = query::value_at(step, &extraction.path);
+            captures.push((index, Capture { name: query::BATCH.into(), probe, redact: false }));
+        }
+        let capture = Capture {
+            name: variables.name(ValueId(id)).into(),
+            probe: query::extracting(extraction, step),
+            redact: value.is_credential && !extraction.is_number,
+        };
+        captures.push((index, capture));
+    }
+    by_batch.into_values().flatten()
 }
 
 fn longest_wait_ms(option: &RequestOption) -> u64 {

@@ -9,6 +9,9 @@ use crate::analysis::graph::{
 };
 use crate::hurl::write::{Filter, JsonPath, Probe, Query, Value};
 
+/// The variable for the batch of a long list that is being read.
+pub const BATCH: &str = "list_batch";
+
 pub fn extracting(extraction: &Extraction, step: &Step) -> Probe {
     let location = extraction.source.location;
     let name = location.read(step).0.name;
@@ -18,7 +21,10 @@ pub fn extracting(extraction: &Extraction, step: &Step) -> Probe {
             header(step, at).then(Filter::Regex("=([^;]*)".into()))
         }
         ResponseLocation::Cookie(_) => Query::Cookie(name.into()).into(),
-        ResponseLocation::Node(_) => value_at(step, &extraction.path),
+        ResponseLocation::Node(_) => match extraction.batch() {
+            Some((_, nth)) => Probe::from(Query::Variable(BATCH)).then(Filter::Nth(nth)),
+            None => value_at(step, &extraction.path),
+        },
         ResponseLocation::Body => Query::Body.into(),
     };
     probe.filters.extend(extraction.transforms.iter().flat_map(filters));
@@ -77,6 +83,7 @@ pub fn value_at(step: &Step, steps: &[PathStep]) -> Probe {
         PathStep::Member(index) => path.member(node(*index)),
         PathStep::OnlyMember => path.member_under(None),
         PathStep::Item(position) => path.item(*position),
+        PathStep::ItemOfBatch(batch, _) => path.json_items(&batch.items),
         PathStep::ItemWhere(item, fields) => {
             let selector = fields.iter().map(|&field| (node(field), recorded_value(node(field))));
             path.item_where(node(*item), &selector.collect())

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::checks::PAGE_TEXT;
+use super::query::BATCH;
 use crate::analysis::graph::{Env, Graph, Lifetime, Origin, Text, Value, ValueId};
 use crate::analysis::naming::{distinct, numbered};
 use crate::analysis::sharing::RUN_ID;
@@ -33,7 +34,7 @@ impl Variables {
         let given = graph.values.iter().filter(is_given).map(|value| value.name.as_str());
         let mut reserved: HashSet<_> = given
             .chain(env.into_iter().flatten().map(|(name, _)| *name))
-            .chain([PAGE_TEXT])
+            .chain([PAGE_TEXT, BATCH])
             .collect();
         let run_id = graph.evidence.sharing.as_ref();
         let run_id = run_id.map(|_| distinct("run_id", |name| !reserved.contains(name)));

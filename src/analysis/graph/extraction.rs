@@ -7,6 +7,7 @@ use super::decoding::{Alphabet, Decoding};
 use super::html_path::html_path;
 use super::pattern::Patterns;
 use super::sources::Source;
+use super::whole_lists::Batch;
 use super::{Encoding, Lifetime, ResponseLocation};
 use crate::analysis::body::{Document, Format, Kind, Node, is_quotable, selector};
 use crate::analysis::flow::Step;
@@ -34,6 +35,8 @@ pub enum PathStep {
     /// The one member of an object, under a key that the server made.
     OnlyMember,
     Item(usize),
+    /// The item at this position of the batch.
+    ItemOfBatch(Batch, usize),
     /// The whole way, in a page.
     XPath(String),
     /// The item whose fields hold what these fields of this item hold.

@@ -1,5 +1,7 @@
 //! JSONPath expressions that name any key safely.
 
+use std::ops::Range;
+
 use std::fmt::Write;
 
 use super::{Template, Value};
@@ -48,6 +50,12 @@ impl JsonPath {
 
     pub fn index(mut self, index: usize) -> Self {
         self.expression.push_text(&format!("[{index}]"));
+        self
+    }
+
+    pub fn slice(mut self, items: &Range<usize>) -> Self {
+        self.expression.push_text(&format!("[{}:{}]", items.start, items.end));
+        self.needs_hurl_8 = true;
         self
     }
 

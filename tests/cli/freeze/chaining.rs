@@ -330,6 +330,9 @@ fn a_long_list_that_is_sent_back_whole_is_captured_by_position() {
             call("POST /items/archive", 204).sending_json(json!({"ids": ids[..sent]})),
         ]
     }
-    replays(|draw| archiving(draw, 300)).test_has(&[": jsonpath \"$[299].id\""]);
+    replays(|draw| archiving(draw, 300)).test_has(&[
+        "list_batch: jsonpath \"$[0:200].id\"\nitem_id: variable \"list_batch\" nth 0\n",
+        "list_batch: jsonpath \"$[100:300].id\"\nitem_id_201: variable \"list_batch\" nth 100\n",
+    ]);
     replays(|draw| archiving(draw, 250)).test_has(&[": jsonpath \"$[?(@.shelf==249)].id\""]);
 }
