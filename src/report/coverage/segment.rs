@@ -16,7 +16,7 @@ const DEEPEST: usize = 24;
 /// What comes before an application's routes.
 static PREFIXES: Words = Words::new(
     "api apis rest rpc ajax admin app internal public private service services \
-    ws cgi-bin wp-json",
+    ws cgi-bin",
 );
 /// A name after one of these is a person's.
 static PEOPLE: Words = Words::new(
@@ -62,6 +62,8 @@ impl Role {
         let is_version = name.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
         match words(&name).last().unwrap_or_default() {
             _ if is_version || PREFIXES.has(&name) => Self::Prefix,
+            // Such as `partner-api` and `wp-json`.
+            "api" | "json" if name.contains('-') && !name.contains('.') => Self::Prefix,
             last if PEOPLE.has(&name) || (last.ends_with('s') && PEOPLE.has(last)) => Self::People,
             last if singular(last) != last && !name.contains('.') => Self::Collection,
             _ => Self::Other,
