@@ -48,8 +48,13 @@ impl<'a> Evidence<'a> {
         };
         let logs_in =
             topic.logs_in() || (topic.names_user && (issues_credential || starts_session()));
-        let has_password =
-            || names(Side::Request, true, |category, _| category == Category::Password);
+        let has_password = || {
+            let in_url = || {
+                let mut urls = scans.iter().filter(|(section, _)| section.place == Place::Url);
+                urls.any(|(_, layers)| layers.named_findings().any(|it| it.1 == Category::Password))
+            };
+            names(Side::Request, true, |category, _| category == Category::Password) || in_url()
+        };
         Self {
             lacks_password: topic.subject().is_some() || (logs_in && !has_password()),
             topic,
@@ -88,6 +93,7 @@ impl<'a> Evidence<'a> {
             Guess::Password if section.place == Place::Url && !self.topic.names_user => {
                 return None;
             }
+            Guess::Password if secrets.is_form_value(value) => return None,
             Guess::Password => Category::Password,
             Guess::RoundTrip if section.side == Side::Request => {
                 return secrets.was_offered(value).then_some(Category::Token);

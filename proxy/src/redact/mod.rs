@@ -188,6 +188,9 @@ impl Redactor {
                     self.secrets.hide(section.text(), layers, finding, category, edits);
                 }
             }
+            if section.side == Side::Response {
+                layers.form_values(section.text()).for_each(|it| self.secrets.note_form_value(it));
+            }
         }
     }
 

@@ -34,9 +34,27 @@ pub(super) struct Secrets {
     pub parts: HashMap<u64, String>,
     pub stored: Index,
     /// Hashes of the random values in recent links and forms, which are secret if they come back.
-    /// When the first set is full it replaces the second.
-    offered: [HashSet<u64>; 2],
+    offered: RecentHashes,
+    /// Hashes of the values that recent forms came with. A request that returns one has not typed it.
+    form_values: RecentHashes,
     pub notices: Vec<Hindsight>,
+}
+
+/// When the first set is full it replaces the second.
+#[derive(Default)]
+struct RecentHashes([HashSet<u64>; 2]);
+
+impl RecentHashes {
+    fn insert(&mut self, hash: u64) {
+        if self.0[0].len() == MOST_OFFERS {
+            self.0[1] = std::mem::take(&mut self.0[0]);
+        }
+        self.0[0].insert(hash);
+    }
+
+    fn contains(&self, hash: u64) -> bool {
+        self.0.iter().any(|hashes| hashes.contains(&hash))
+    }
 }
 
 impl Secrets {
@@ -49,7 +67,8 @@ impl Secrets {
             variables: HashMap::default(),
             parts: HashMap::default(),
             stored: Index::default(),
-            offered: Default::default(),
+            offered: RecentHashes::default(),
+            form_values: RecentHashes::default(),
             notices: Vec::new(),
         }
     }
@@ -73,15 +92,21 @@ impl Secrets {
     }
 
     pub fn offer(&mut self, value: &str) {
-        if self.offered[0].len() == MOST_OFFERS {
-            self.offered[1] = std::mem::take(&mut self.offered[0]);
-        }
-        self.offered[0].insert(self.tagger.hash(value));
+        self.offered.insert(self.tagger.hash(value));
     }
 
     pub fn was_offered(&self, value: &str) -> bool {
-        let hash = self.tagger.hash(value);
-        self.offered.iter().any(|offers| offers.contains(&hash))
+        self.offered.contains(self.tagger.hash(value))
+    }
+
+    /// `written` is as it stands in a page's attribute.
+    pub fn note_form_value(&mut self, written: &str) {
+        let decoded = written.contains('&').then(|| Escaping::Entity.decode(written)).flatten();
+        self.form_values.insert(self.tagger.hash(decoded.as_ref().map_or(written, |it| &it.text)));
+    }
+
+    pub fn is_form_value(&self, value: &str) -> bool {
+        self.form_values.contains(self.tagger.hash(value))
     }
 
     pub fn knows(&mut self, value: &str) -> bool {

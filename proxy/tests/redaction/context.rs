@@ -546,3 +546,19 @@ fn a_random_word_after_a_notice_about_a_secret_is_hidden() {
     ];
     check(HTML, "oszflnpuhemfzgrg", &pages);
 }
+
+#[test]
+fn a_less_than_sign_is_no_secret() {
+    check(HTML, TOKEN, &["<b>&lt;</b><td>&lt; 5 days</td><p>&lt;&lt; key §</p>"]);
+}
+
+#[test]
+fn neither_the_user_nor_what_a_form_came_with_is_taken_for_the_password() {
+    let mut redactor = redactor();
+    let form = "<option value='tariff1x'><input type=hidden name=back value='a.pl?b=c&amp;d=e'>";
+    redactor.store(capture("/", message("", ""), message(HTML, form)));
+    let sent = "login=ada@shop1&rate=tariff1x&back=a.pl%3Fb%3Dc%26d%3De&word=§";
+    let request = message("application/x-www-form-urlencoded", sent.replace('§', PASSWORD));
+    let stored = redactor.store(capture("/login", request, message("", "")));
+    assert_eq!(texts(&stored)[1], sent);
+}

@@ -23,6 +23,8 @@ pub struct Layers {
     pub findings: Vec<Finding>,
     /// Long values that stand under the name of an id.
     ids: Vec<(usize, Span)>,
+    /// Values like passwords that a page's form has filled in, or offers as a choice.
+    form_values: Vec<(usize, Span)>,
     /// What the request has said about its call, up to and including this text.
     pub(in crate::redact) topic: Topic,
     /// The positions in `findings` of those whose names are weak.
@@ -102,6 +104,10 @@ impl Layers {
 
     pub(super) fn add_id(&mut self, layer: usize, range: Span) {
         self.ids.push((layer, range));
+    }
+
+    pub(super) fn add_form_value(&mut self, layer: usize, range: Span) {
+        self.form_values.push((layer, range));
     }
 
     /// Notes whether the last finding has a name such as `key`, which has other meanings too.
@@ -186,6 +192,10 @@ impl Layers {
 
     pub fn ids<'a>(&'a self, root: &'a str) -> impl Iterator<Item = &'a str> {
         self.ids.iter().map(move |(layer, range)| &self.text(root, *layer)[range.clone()])
+    }
+
+    pub fn form_values<'a>(&'a self, root: &'a str) -> impl Iterator<Item = &'a str> {
+        self.form_values.iter().map(move |(layer, range)| &self.text(root, *layer)[range.clone()])
     }
 
     /// The findings that a name gave away, each with its category.

@@ -7,7 +7,7 @@ use crate::Category;
 use crate::redact::escape::Escaping;
 use crate::redact::names::{Condition::*, Meaning, Meaning::*, Member, Name, Names};
 use crate::redact::runs::{equal, find, one_of};
-use crate::redact::values::{is_formatted_id, is_hex};
+use crate::redact::values::{is_formatted_id, is_hex, is_password_like};
 use crate::redact::vocabulary::{CODE_ELEMENTS, FIELD_ELEMENTS, SECRET_TYPES, listed};
 use crate::text::{is_opaque, is_random, is_uuid};
 
@@ -155,6 +155,9 @@ impl Scanner<'_> {
                 _ if html => Descriptive,
                 _ => own.meaning,
             };
+            if html && own.holds_value() && is_password_like(&text[value.clone()]) {
+                self.layers.add_form_value(self.layer, value.clone());
+            }
             // Most of a page's attributes are styling, which has no words to read.
             let prose = self.context.prose;
             if html && matches!(&text[name.clone()], "class" | "style" | "id" | "d") {
@@ -233,6 +236,11 @@ fn element_meaning(parent: Meaning, own: Name, html: bool) -> Meaning {
         Secret(_, condition) if condition.is_sure() => own.meaning,
         _ => Plain,
     }
+}
+
+/// A `<` need not open one, as in `< 5`.
+pub(super) fn has_tag(text: &str) -> bool {
+    next_tag(text, 0) < text.len()
 }
 
 /// The next `<` that opens a tag, or the end.

@@ -1,9 +1,10 @@
 //! URLs and form bodies.
 
+use super::context::Expects;
 use super::{Format, Guess, Scanner, Span, split, split_once};
 use crate::Category;
 use crate::redact::escape::Escaping;
-use crate::redact::names::{Condition::*, Meaning, Meaning::*, Name};
+use crate::redact::names::{Condition::*, Meaning, Meaning::*, Member, Name};
 use crate::redact::values::{is_bare_token, is_formatted_id, is_long_token};
 use crate::redact::vocabulary::CALLER_IDS;
 use crate::text::{CharSet, is_opaque};
@@ -60,7 +61,13 @@ impl Scanner<'_> {
                 .unwrap_or(self.beside_user(&self.text[name], own.meaning));
             from_sibling = own.holds_name().then(|| self.secret_named_by(value.clone())).flatten();
             self.note_topic(own.member, value.clone());
+            let outside = self.context.expects;
+            // The name of the user who logs in is not the password.
+            if own.member == Member::User && outside == Expects::Password {
+                self.context.expects = Expects::Nothing;
+            }
             self.read_parameter(Name { meaning, ..own }, value);
+            self.context.expects = outside;
         }
     }
 

@@ -1,6 +1,7 @@
 //! One value with its meaning: hidden by name, guessed from its context, or read for what is in it.
 
 use super::context::{Expects, Prose};
+use super::markup::has_tag;
 use super::{Format, Guess, Scanner, Span, is_form, trimmed};
 use crate::Category;
 use crate::redact::escape::{Escaping, may_be_base64_text};
@@ -68,7 +69,9 @@ impl Scanner<'_> {
         }
         match value.as_bytes().first() {
             _ if !has_syntax => self.read(range, Format::Words),
-            Some(b'<') if !value.starts_with("<?php") => self.read(range, Format::Xml),
+            Some(b'<') if has_tag(value) && !value.starts_with("<?php") => {
+                self.read(range, Format::Xml)
+            }
             _ if is_form(value) => self.read(range, Format::Form),
             _ => self.read(range, Format::Text),
         }
