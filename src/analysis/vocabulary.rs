@@ -122,6 +122,8 @@ words! {
     CLIENT_DRAWN = "nonce state idempotencykey idempotencytoken clienttoken requestid";
     /// Forms that change a password: the field for the one that the account has now.
     PRESENT_PASSWORDS = "old current existing previous";
+    /// What password rules say of a password that breaks them.
+    WEAKNESSES = "tooshort weak toocommon toosimple minlength atleast";
     /// Request signing (RFC 5849, RFC 9421, Hawk, webhooks).
     SIGNATURES = "signature sig hmac mac hawk";
     /// Parameters whose only job is to defeat a cache, as jQuery sends.

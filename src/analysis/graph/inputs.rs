@@ -14,6 +14,7 @@ use crate::analysis::sharing::{RUN_ID, RUN_ID_DIGITS};
 use crate::analysis::stability::as_number;
 use crate::analysis::vocabulary::{
     CLIENT_DRAWN, CREATIONS, PKCE_CHALLENGE, PKCE_VERIFIER, PRESENT_PASSWORDS, USER_NAMES,
+    WEAKNESSES,
 };
 use crate::analysis::{ValueKey, fake};
 use crate::traffic::Address;
@@ -134,6 +135,17 @@ impl Inputs {
             && is_in_body(secret, step)
     }
 
+    /// A new password that the service refused with words about its rules must be refused again.
+    fn was_too_weak(&self, secret: &Placeholder<'_>, field: &str, step: &Step) -> bool {
+        let body = step.request().body.text().unwrap_or_default();
+        let shown = step.page().map_or(step.response_text(), |page| &page.text);
+        secret.category == Category::Password
+            && !self.accepted.contains(&secret.tag)
+            && !PRESENT_PASSWORDS.has_stem_of(field)
+            && (is_creation(step) || is_confirmed(secret, body))
+            && WEAKNESSES.occur_in(shown)
+    }
+
     /// A fake that is new in each run, for what a service takes only once: the address of a new
     /// record, its id, or an idempotency key.
     fn fresh_value(&self, secret: &Placeholder<'_>, field: &str, step: &Step) -> Option<String> {
@@ -166,7 +178,8 @@ impl Inputs {
             300..400 => (step.response().headers.get("location"))
                 .is_some_and(|to| Address::of(to).path == step.address().path && is_login(step)),
             _ if step.document.format == Format::Html => {
-                is_login(step) && step.response_text().contains("type=\"password\"")
+                (self.has_env || is_login(step))
+                    && step.response_text().contains("type=\"password\"")
             }
             _ => step.document.root().into_iter().flat_map(|root| root.children()).any(|member| {
                 matches!(member.name(), "error" | "errors")
@@ -285,7 +298,10 @@ impl Graph {
             };
         }
         inputs.made_up += 1;
-        Origin::Invented(made_up_value(secret, inputs.made_up))
+        Origin::Invented(match inputs.was_too_weak(secret, field, step) {
+            true => format!("aB!x{}", inputs.made_up),
+            false => made_up_value(secret, inputs.made_up),
+        })
     }
 }
 

@@ -211,3 +211,15 @@ fn a_password_that_is_only_stored_need_not_be_supplied() {
     project.sends(&script("Made-up-Pa55word-0!"), "password=Plum+Orchard/41");
     project.sends(&script("Supplied-4417"), "password=Plum+Orchard/41\npassword_2=Supplied-4417");
 }
+
+#[test]
+fn a_password_that_a_form_refused_is_made_up_and_stays_too_short() {
+    let script = |old: &str, new: &str| {
+        let page = r#"<p>Wrong password. The new one is too short.</p><input type="password">"#;
+        let form = format!("oldpassword={old}&password1={new}&password2={new}");
+        let change = call("POST /account/change", 200).answering("text/html", page);
+        vec![change.sending("application/x-www-form-urlencoded", form)]
+    };
+    let project = frozen_with_env("password=Plum+Orchard/41", script("Damson-58", "tiny-Pw7x"));
+    project.sends(&script("Made-up-Pa55word-1%21", "aB%21x2"), "");
+}
