@@ -18,7 +18,7 @@ use crate::analysis::body::{Document, Format, Kind, Node};
 use crate::analysis::effect::is_login;
 use crate::analysis::flow::Step;
 use crate::analysis::naming::FieldContext;
-use crate::analysis::stability::{Evidence, Meaning, Reason, classify, is_temporary_path};
+use crate::analysis::stability::{Evidence, Meaning, Reason, classify, is_date, is_temporary_path};
 use crate::analysis::vocabulary::{COUNTERS, DELIVERY_HEADERS, SERIALS};
 use crate::traffic::Address;
 
@@ -183,6 +183,7 @@ impl Offers<'_> {
         let is_word = value.len() > 2 && !value.contains([' ', '/']);
         let is_form_field =
             self.step.document.format == Format::Html && how == Reliability::WholeField;
+        let is_listed_on_page = self.step.document.format == Format::Html && how == Reliability::InList;
         let is_header = matches!(at, ResponseLocation::Header(_));
         match reason {
             _ if Placeholder::occurs_in(value) => self.offer_unique(source, value),
@@ -190,6 +191,8 @@ impl Offers<'_> {
                 self.offer_identifier(source, value)
             }
             Some(Reason::Measure | Reason::Size) if !is_form_field => {}
+            // A page's list of days is a calendar. The day that was picked follows the clock.
+            Some(Reason::Time) if is_listed_on_page && !value.contains(':') && is_date(value) => {}
             Some(Reason::Random) if meaning != Meaning::Revision => {
                 self.evidence.note_random(name, value);
                 self.offer_unique(source, value);

@@ -102,7 +102,7 @@ impl<'a> Tracer<'a> {
 
     /// The name of a field or cookie, which seldom holds a value.
     pub fn trace_name(&mut self, name: &str) -> Text {
-        match name.contains(|c: char| c.is_ascii_digit() || c == '~') {
+        match name.contains(|c: char| c.is_ascii_digit() || c == '~') && !is_numbered_word(name) {
             true => self.trace(FieldContext::named("key"), name, Encoding::Plain),
             false => name.into(),
         }
@@ -414,6 +414,13 @@ impl<'a> Tracer<'a> {
             }
         }
     }
+}
+
+/// Such as `price2b`: one of a row of fields, however odd its spelling.
+fn is_numbered_word(name: &str) -> bool {
+    let end = name.trim_start_matches(|c: char| c.is_ascii_alphabetic());
+    let word = &name[..name.len() - end.len()];
+    word.len() >= 5 && end.len() <= 3 && !end.contains(['_', '-', '[']) && is_wording(word)
 }
 
 /// The start of a path's segment, as in `7.json` and `7-plum-jam`.

@@ -350,3 +350,14 @@ fn a_session_in_a_link_is_captured_without_its_name() {
     });
     project.test_has(&["jsessionid}}"]);
 }
+
+#[test]
+fn neither_a_numbered_field_nor_a_day_from_a_list_is_captured_by_position() {
+    let project = frozen(|_| {
+        let form = "<input name='prezzoperiodo1p'><select name='to'>\
+            <option value='2027-03-06'>Saturday<option value='2027-03-07'>Sunday</select>";
+        let booking = call("POST /book", 204).sending(FORM, "prezzoperiodo1p=&to=2027-03-07");
+        vec![page("GET /", "Book", form), booking]
+    });
+    project.test_has(&["\nprezzoperiodo1p:", "compute=to: now +"]);
+}
