@@ -477,3 +477,6 @@ pub(super) static COMMON_PASSWORDS: Words = words(
 /// Extensions of files that have an `@` in their name, such as `logo@2x.png` and systemd's units.
 pub(super) static FILE_EXTENSIONS: Words =
     words("png jpg jpeg gif svg webp avif ico js mjs css map json service");
+
+/// Words in the names of the cookies that carry a message to the next page.
+pub(super) static NOTICE_COOKIES: Words = words("message msg flash notice alert");

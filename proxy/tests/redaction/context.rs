@@ -562,3 +562,11 @@ fn neither_the_user_nor_what_a_form_came_with_is_taken_for_the_password() {
     let stored = redactor.store(capture("/login", request, message("", "")));
     assert_eq!(texts(&stored)[1], sent);
 }
+
+#[test]
+fn a_cookie_stays_only_if_both_its_name_and_its_words_are_those_of_a_notice() {
+    let line = format!("Cookie: ok-message=Host%20added; flash={PASSWORD}; hint=Damson%20meadow");
+    let stored = redactor().store(sending(headers(&[&line])));
+    let cookies = stored.content.request.headers.get("cookie").unwrap_or_default();
+    assert_eq!(marked(cookies), "ok-message=Host%20added; flash=§; hint=§");
+}

@@ -5,11 +5,13 @@ use super::{Guess, Scanner, Span, split, split_once, trimmed, unquoted};
 use crate::Category;
 use crate::redact::escape::Escaping;
 use crate::redact::names::{Condition::*, Meaning::*};
+use crate::redact::public::is_message;
 use crate::redact::values::{is_bare_token, is_hex, is_long_token, is_strong_password};
 use crate::redact::vocabulary::{
-    CLIENT_AUTH_PARAMETERS, COOKIE_ATTRIBUTES, PUBLIC_AUTH_PARAMETERS,
+    CLIENT_AUTH_PARAMETERS, COOKIE_ATTRIBUTES, NOTICE_COOKIES, PUBLIC_AUTH_PARAMETERS,
 };
 use crate::text::is_opaque;
+use crate::text::words;
 
 impl Scanner<'_> {
     pub(super) fn read_headers(&mut self, range: Span) {
@@ -69,9 +71,10 @@ impl Scanner<'_> {
 
     fn read_cookie(&mut self, cookie: Span) {
         let (name, value) = split_once(self.text, cookie.clone(), b'=').unwrap_or((0..0, cookie));
-        let meaning = match self.read_meaning(trimmed(self.text, name), Escaping::None) {
+        let meaning = match self.read_meaning(trimmed(self.text, name.clone()), Escaping::None) {
             Keep => Keep,
             Secret(category, Always | NotLabel) => Secret(category, Always),
+            _ if is_notice(&self.text[name], &self.text[value.clone()]) => Descriptive,
             _ => Secret(Category::Cookie, Always),
         };
         let outside = std::mem::replace(&mut self.context.in_cookie, true);
@@ -143,4 +146,13 @@ fn has_auth_parameters(value: &str) -> bool {
 /// What a client would hardly send in a header of its own, unless it is a credential.
 fn is_unexplained(value: &str) -> bool {
     (value.len() >= 20 && is_bare_token(value) && !is_hex(value)) || is_strong_password(value)
+}
+
+/// A script passes a message to the next page in a cookie, and a test can send it only if it is kept.
+fn is_notice(name: &str, value: &str) -> bool {
+    words(name).any(|word| NOTICE_COOKIES.has(word)) && {
+        let text = value.replace("%20", " ").replace('+', " ");
+        text.bytes().all(|byte| byte.is_ascii_alphabetic() || b" .!".contains(&byte))
+            && is_message(&text)
+    }
 }
