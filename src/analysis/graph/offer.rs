@@ -183,7 +183,8 @@ impl Offers<'_> {
         let is_word = value.len() > 2 && !value.contains([' ', '/']);
         let is_form_field =
             self.step.document.format == Format::Html && how == Reliability::WholeField;
-        let is_listed_on_page = self.step.document.format == Format::Html && how == Reliability::InList;
+        let is_listed_on_page =
+            self.step.document.format == Format::Html && how == Reliability::InList;
         let is_header = matches!(at, ResponseLocation::Header(_));
         match reason {
             _ if Placeholder::occurs_in(value) => self.offer_unique(source, value),
@@ -201,7 +202,8 @@ impl Offers<'_> {
                 self.sources.offer(key.with(self.step.address().path), &transient);
                 self.sources.offer(key, &transient);
             }
-            None if !is_word => {}
+            // A choice such as `UTF8` is the same next time, wherever it then stands in its list.
+            None if !is_word || self.is_option(at) => {}
             None if meaning == Meaning::Handle && !is_header => self.offer_slug(source, value),
             None if !has_digit_or_mixed_case(value) => {}
             None if is_form_field => self.sources.offer(name_key(), &transient),
@@ -323,6 +325,11 @@ impl Offers<'_> {
         {
             self.sources.offer(entity, &source);
         }
+    }
+
+    fn is_option(&self, at: ResponseLocation) -> bool {
+        matches!(at, ResponseLocation::Node(index)
+            if self.step.document.node(index).xpath().ends_with("//option/@value"))
     }
 
     /// The `7` of `?id=7` or `?p=7` in a URL that a write gave.

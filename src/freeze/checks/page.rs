@@ -1,5 +1,6 @@
 //! Pages: the title, each row and paragraph of the page's own content, and what is gone.
 
+use entroping_proxy::Placeholder;
 use indexmap::IndexMap;
 
 use super::{Checks, LONGEST_VALUE, LOOSENED, NotHeld, pattern};
@@ -153,12 +154,13 @@ impl Checks<'_> {
                     continue;
                 }
                 let may_break = !is_row || at == start - row.len();
-                if length == 0 || (may_break && (length > PARAGRAPH_BYTES || cell.place.is_heading))
-                {
+                let starts_anew =
+                    length > PARAGRAPH_BYTES || cell.place.is_heading || has_personal_data(cell);
+                if length == 0 || (may_break && starts_anew) {
                     blocks.push(Vec::new());
                     length = 0;
                 }
-                length += cell.text.len();
+                length = if has_personal_data(cell) { 0 } else { length + cell.text.len() };
                 blocks.last_mut().into_iter().for_each(|block| block.push(at));
             }
         }
@@ -210,6 +212,11 @@ impl Checks<'_> {
             Predicate::Equals(Value::Number(count.to_string())),
         );
     }
+}
+
+/// A test sends fakes, which a page may sort into another order.
+fn has_personal_data(cell: &Cell) -> bool {
+    Placeholder::all_in(&cell.text).any(|(_, it)| it.category.is_personal())
 }
 
 /// The cells with a bar between each two.

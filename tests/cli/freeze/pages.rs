@@ -361,3 +361,25 @@ fn neither_a_numbered_field_nor_a_day_from_a_list_is_captured_by_position() {
     });
     project.test_has(&["\nprezzoperiodo1p:", "compute=to: now +"]);
 }
+
+#[test]
+fn a_choice_is_sent_as_recorded_wherever_it_stands_in_its_list() {
+    replays(|draw| {
+        let mut options = ["<option value='UTF8'>", "<option value='LATIN1'>"];
+        options.rotate_left(draw.pick(0, 1));
+        let form = format!("<select name='encoding'>{}</select>", options.concat());
+        vec![
+            page("POST /start", "New", &form),
+            call("POST /make", 204).sending(FORM, "encoding=UTF8"),
+        ]
+    });
+}
+
+#[test]
+fn addresses_on_a_page_may_be_sorted_into_another_order() {
+    replays(|draw| {
+        let mut lines = ["<p>ada@northwind.org Primary</p>", "<p>bo@northwind.org Unverified</p>"];
+        lines.rotate_left(draw.pick(0, 1));
+        vec![page("GET /", "Addresses", &format!("<p>Yours are:</p>{}", lines.concat()))]
+    });
+}
