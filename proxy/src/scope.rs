@@ -1,7 +1,7 @@
 //! Which traffic may be decrypted and stored.
 
 use std::fmt::{self, Display};
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::str::FromStr;
 
 use hyper::http::uri::Authority;
@@ -127,6 +127,12 @@ impl Origin {
             _ => authority.port_u16()?,
         };
         (!host.is_empty()).then(|| Self { secure, host: bare_host(host), port })
+    }
+
+    /// The addresses of `localhost` or a name below it, which need no resolver.
+    pub fn localhost_addresses(&self) -> Option<[SocketAddr; 2]> {
+        let loopback = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];
+        self.is_localhost().then(|| loopback.map(|ip| SocketAddr::new(ip, self.port)))
     }
 
     /// RFC 6761 section 6.3: these names are loopback, whatever a resolver says.

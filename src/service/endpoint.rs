@@ -47,15 +47,22 @@ impl Endpoint {
 
     /// Connects, and sends nothing.
     pub fn is_listening(&self) -> bool {
-        let addresses = self.0.socket_addrs(|| None).unwrap_or_default();
+        let addresses = match self.origin().localhost_addresses() {
+            Some(loopback) => loopback.into(),
+            None => self.0.socket_addrs(|| None).unwrap_or_default(),
+        };
         addresses.iter().any(|it| TcpStream::connect_timeout(it, CONNECT_TIMEOUT).is_ok())
     }
 
     /// Sends `GET` until there is a response, or until `give_up` says so. An open port is not
     /// enough: Docker and many servers accept connections before the application is loaded.
     pub fn wait_for_response(&self, mut give_up: impl FnMut() -> bool) -> io::Result<bool> {
+        let mut client = reqwest::Client::builder();
+        if let Some((host, loopback)) = self.0.host_str().zip(self.origin().localhost_addresses()) {
+            client = client.resolve_to_addrs(host, &loopback);
+        }
         // The probe carries no secret and its response is not read, so any certificate will do.
-        let client = reqwest::Client::builder()
+        let client = client
             .no_proxy()
             .tls_danger_accept_invalid_certs(true)
             .redirect(reqwest::redirect::Policy::none())

@@ -1,7 +1,7 @@
 //! Opens connections to origins: directly or through an upstream proxy, in the clear or with TLS.
 
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -148,9 +148,7 @@ impl Dialer {
     }
 
     async fn tcp(&self, origin: &Origin) -> Result<TcpStream, RelayError> {
-        let stream = if origin.is_localhost() {
-            let loopback = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];
-            let [first, second] = loopback.map(|ip| SocketAddr::new(ip, origin.port));
+        let stream = if let Some([first, second]) = origin.localhost_addresses() {
             match TcpStream::connect(first).await {
                 Ok(stream) => stream,
                 Err(error) => TcpStream::connect(second).await.map_err(|_| error)?,

@@ -189,3 +189,10 @@ fn freeze_verify_starts_and_resets_the_service() {
     assert!(project.read("requests").ends_with("reset tests/generated/flow.hurl\n/a\n"));
     assert!(is_free(api.port));
 }
+
+#[test]
+fn a_name_below_localhost_needs_no_resolver() {
+    let api = Stopped::new(NO_GATES, &["/a"]);
+    api.project.write("envs/local.env", format!("base_url=http://shop.localhost:{}\n", api.port));
+    api.run(&["--service-timeout", "20"], SERVE).succeeds();
+}
