@@ -40,7 +40,9 @@ impl Revision {
         let has_stopped =
             errors.iter().any(|it| check_of(it).is_none_or(|at| !checks[at].is_deferrable));
         let last = errors.iter().map(|failure| file.request_at(failure.line)).max();
-        let last = last.filter(|_| has_stopped && !outcome.responses.is_empty());
+        // A wrong call to a mock is reported at the top of the file, however far the test got.
+        let answered = outcome.responses.keys().last().filter(|_| has_stopped);
+        let last = last.zip(answered).map(|(failed, answered)| failed.max(*answered));
 
         let mut refused = Vec::new();
         for mut failure in errors {

@@ -45,6 +45,8 @@ pub struct Matching {
     pub conditions: HashMap<ValueKey, Condition>,
     /// Headers and cookies that the request must not have.
     pub absent: Vec<Place>,
+    /// Headers that it must have, whatever they hold.
+    pub required: HashSet<ValueKey>,
     /// Among equally strict stubs, the lowest wins.
     pub layer: usize,
 }
@@ -100,6 +102,18 @@ pub fn groups(recording: &Recording) -> Vec<Group> {
     }
     groups.sort_by_key(|group| group.calls[0]);
     groups
+}
+
+impl Group {
+    /// Only those that all of its calls sent.
+    pub fn require_credentials(&mut self, recording: &Recording) {
+        let sent = self.calls.iter().map(|call| {
+            let fields = recording.calls[*call].request.fields.iter();
+            HashSet::from_iter(fields.filter(|it| it.is_credential_header()).map(|it| it.key))
+        });
+        let required = sent.reduce(|all, next| &all & &next).unwrap_or_default();
+        self.sequences.iter_mut().for_each(|it| it.matching.required = required.clone());
+    }
 }
 
 impl Matching {

@@ -89,7 +89,10 @@ impl Mock {
                 "check the spelling after --match-header; `entroping traffic show NUMBER` lists a call's headers",
             ));
         }
-        let groups = grouping::groups(&recording);
+        let mut groups = grouping::groups(&recording);
+        if service.requires_credentials {
+            groups.iter_mut().for_each(|group| group.require_credentials(&recording));
+        }
         let by_order = groups.iter().flat_map(|it| recording.told_apart_by_order(it)).collect();
         let stubs = stubs(&recording, &groups, &service.name, &flow).ok_or_else(|| {
             Diagnostic::new(

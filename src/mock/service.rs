@@ -15,6 +15,8 @@ pub struct Service {
     pub name: String,
     /// The headers that every stub must match.
     pub(super) match_headers: Vec<String>,
+    /// A call must carry the credentials that the recorded ones did, with any value.
+    pub(super) requires_credentials: bool,
     host: String,
 }
 
@@ -30,7 +32,8 @@ impl FromStr for Service {
                 host.replace(['[', ']'], "").replace(':', "-").trim_start_matches('-').to_owned()
             }
         };
-        Ok(Self { name: parse_name(&name)?, match_headers: Vec::new(), host })
+        let name = parse_name(&name)?;
+        Ok(Self { name, match_headers: Vec::new(), requires_credentials: false, host })
     }
 }
 
@@ -38,6 +41,11 @@ impl Service {
     /// For `--match-header`.
     pub fn matching(self, headers: &[String]) -> Self {
         Self { match_headers: headers.into(), ..self }
+    }
+
+    /// For stubs that judge the service's calls, and do not only answer them.
+    pub fn requiring_credentials(self) -> Self {
+        Self { requires_credentials: true, ..self }
     }
 
     /// The one recorded host that is meant. An exact name wins, and then a dependency.

@@ -200,8 +200,8 @@ impl TiedMocks {
             let calls = calls.filter(|call| call.address().is_at(host));
             let mut headers = self.match_headers.clone();
             headers.retain(|name| calls.clone().any(|call| sends(call, name)));
-            let mut mock =
-                Mock::build(project, &selection, &service.matching(&headers), &batch.flow)?;
+            let service = service.matching(&headers).requiring_credentials();
+            let mut mock = Mock::build(project, &selection, &service, &batch.flow)?;
             let changes = mock.changes(project, true)?;
             let mappings = changes.files().filter(|(path, _)| path.starts_with(&mock.root));
             self.stubs.extend(additions.apply(mappings));

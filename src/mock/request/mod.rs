@@ -6,6 +6,7 @@ pub mod pattern;
 pub mod wildcard;
 
 use entroping_proxy::text::KeyKind;
+use entroping_proxy::{Category, Placeholder};
 
 pub use self::body::{BodyKind, is_keyed_by_secret};
 use self::pattern::Level;
@@ -165,6 +166,14 @@ impl Field {
             | Place::Filename(_)
             | Place::Section(_) => "",
         }
+    }
+
+    pub fn is_credential_header(&self) -> bool {
+        use Category::{ApiKey, Authorization, Password, Secret, Token};
+        let is_credential = |it| matches!(it, ApiKey | Authorization | Password | Secret | Token);
+        let has_secret = || Placeholder::all_in(&self.text).any(|it| is_credential(it.1.category));
+        matches!(&self.place, Place::Header(name) if name.eq_ignore_ascii_case("authorization")
+            || (self.role < Role::Never && has_secret()))
     }
 
     pub fn lowest_level(&self) -> Level {

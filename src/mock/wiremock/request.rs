@@ -55,13 +55,13 @@ impl RequestMatcher {
         let mut builder = Builder::default();
         for field in &call.request.fields {
             let condition = matching.conditions.get(&field.key);
+            let is_required = matching.required.contains(&field.key);
             if condition.is_some() || field.role <= Role::Always {
                 let level = condition.map_or(field.lowest_level(), |it| it.level);
-                builder.add(
-                    field,
-                    field.pattern(level, secrets),
-                    condition.is_some_and(|it| it.is_optional),
-                );
+                let is_optional = !is_required && condition.is_some_and(|it| it.is_optional);
+                builder.add(field, field.pattern(level, secrets), is_optional);
+            } else if is_required {
+                builder.add(field, Pattern::Any, false);
             }
         }
         let absent = matching.absent.iter().filter_map(named_place);

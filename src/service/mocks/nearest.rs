@@ -61,7 +61,8 @@ impl SentCall {
             let hidden = self.raw.contains_key(place).then_some(MASK);
             let sent = self.redacted.get(place).map(String::as_str).or(hidden);
             let sent = sent.map(|value| shortened(&mask(&without_placeholders(value))));
-            lines.extend(sent.map(|value| format!("+ {label} is {}", value.replace('\n', " "))));
+            let sent = sent.map_or("missing".into(), |value| value.replace('\n', " "));
+            lines.push(format!("+ {label} is {sent}"));
         }
         Some((stub, lines))
     }

@@ -175,3 +175,25 @@ fn what_mocks_need_is_named() {
     project.run(&run).fails().says("cannot use WireMock at");
     Outcome::of(project.command("doctor").env("PATH", "")).says("npm install --global wiremock");
 }
+
+#[test]
+fn a_call_needs_the_recorded_credentials_with_any_value() {
+    let read = |url: &str| entry(&format!("GET {url}"), 200).answering_json(json!({"rate": 3}));
+    let mut project = project();
+    let wiremock = running_wiremock(&project);
+    let flags = format!("--env local --mocks --wiremock {} {SERVICE}", wiremock.url);
+    // The service sends the first of these headers, with another key.
+    for header in ["X-Api-Key", "X-Auth-Token"] {
+        project = project.recorded([
+            read("http://shop.test/rate").during(0, 50),
+            read("https://pay.test/v1/rate").with(header, "k8B2nX5cK9mW3qZ7vD4h").during(9, 5),
+            entry("GET http://shop.test/other", 200).during(100, 5),
+            read("https://pay.test/v1/account").answering_json(json!({"live": true})).during(-9, 5),
+        ]);
+        project.run("freeze --name rate --mocks").succeeds();
+        let run = project.run(&format!("run {flags}"));
+        assert_eq!(run.code == Some(0), header == "X-Api-Key", "{}", run.output());
+    }
+    let accept = project.run(&format!("accept --yes {flags}")).fails();
+    accept.says("+ header x-auth-token is missing").never_says("stopped before");
+}
