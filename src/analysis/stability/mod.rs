@@ -58,6 +58,8 @@ pub enum Reason {
     Measure,
     /// A number of bytes, which is steady only if the content is.
     Size,
+    /// A download that is not known to be the same file each time.
+    MadeOnDemand,
     Random,
     Secret,
     /// Other runs and other people change it, on a service that is not reset.

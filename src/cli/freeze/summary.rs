@@ -282,6 +282,7 @@ fn reason_text(reason: Option<Reason>) -> &'static str {
         Some(Reason::Time) => "a time",
         Some(Reason::Measure) => "a measurement or an address",
         Some(Reason::Size) => "a size",
+        Some(Reason::MadeOnDemand) => "a download that may be made anew for each request",
         Some(Reason::Random) => "a random value",
         Some(Reason::Secret) => "a secret",
         Some(Reason::Shared) => "what other runs and other people change",

@@ -3,6 +3,7 @@
 
 mod column;
 mod document;
+mod download;
 mod form;
 mod list;
 mod page;
@@ -12,7 +13,6 @@ mod text;
 pub use page::PAGE_TEXT;
 
 use entroping_proxy::Body;
-use entroping_proxy::text::is_random;
 use percent_encoding::percent_decode_str;
 
 use super::query::{self, capitalized};
@@ -22,7 +22,7 @@ use crate::analysis::flow::Step;
 use crate::analysis::graph::{escape, path_to};
 use crate::analysis::pacing::Pace;
 use crate::analysis::stability::{Evidence, Expected, Reason, Stability};
-use crate::analysis::vocabulary::{ASSET_TYPES, DRAWN_PICTURES, MEANINGFUL_HEADERS};
+use crate::analysis::vocabulary::MEANINGFUL_HEADERS;
 use crate::hurl::write::{Assert, Filter, Predicate, Probe, Query, Segment, Template, Value};
 use crate::traffic::Address;
 
@@ -93,7 +93,7 @@ impl<'a> Checks<'a> {
                     "This response's body was not stored whole, so it is not checked.".into(),
                 );
             }
-            (Body::Binary { sha256, .. }, _) => self.assert_download(sha256.as_ref()),
+            (Body::Binary { sha256, size, .. }, _) => self.assert_download(sha256.as_ref(), *size),
             _ => {}
         }
     }
@@ -149,30 +149,6 @@ impl<'a> Checks<'a> {
             self.assert_string(probe, &expected, Predicate::Exists);
             self.count(|| capitalized(name), &expected);
         }
-    }
-
-    /// Archives and documents carry the time they were made, so only content that is known to be
-    /// fixed is held to its digest.
-    fn assert_download(&mut self, digest: Option<&[u8; 32]>) {
-        let (headers, address) = (&self.step.response().headers, self.step.address());
-        let media_type = headers.media_type().unwrap_or_default();
-        let is_asset = ASSET_TYPES.has(media_type.split('/').next().unwrap_or_default())
-            && !headers.get("cache-control").is_some_and(|rules| rules.contains("no-store"))
-            && !DRAWN_PICTURES.occur_in(address.path)
-            && ![address.path, address.query.unwrap_or_default()].into_iter().any(is_random)
-            && !self.evidence.has_missing_uploads();
-        let is_said_steady = self.evidence.rules.of_name(self.step, "body").is_some();
-        let is_fixed =
-            |digest: &&[u8; 32]| self.evidence.was_uploaded(digest) || is_asset || is_said_steady;
-        let reason = self.stability.reason_for_body();
-        if let Some(digest) = digest.filter(is_fixed).filter(|_| reason.is_none()) {
-            self.found.held += 1;
-            return self.add(Query::Sha256.into(), Predicate::EqualsBytes(digest.into()));
-        }
-        let size = Probe::from(Query::Bytes).then(Filter::Count);
-        self.add(size, Predicate::GreaterThan(Value::Number("0".into())));
-        self.note_reason(reason);
-        self.count(|| "body".into(), &Expected::varying(reason.unwrap_or(Reason::Time)));
     }
 
     /// `by_type` is asserted if nothing is known of the value.

@@ -174,3 +174,26 @@ fn events_that_a_quick_replay_makes_in_one_second_may_come_in_any_order() {
     };
     super::replays(log).catches(log, "edit", "drop");
 }
+
+#[test]
+fn a_download_is_held_by_its_checksum_if_it_is_fixed_and_otherwise_by_its_size() {
+    let download = |path: &str| {
+        let mut entry = call(&format!("GET {path}"), 200);
+        entry.0["response"]["content"] = serde_json::json!({
+            "mimeType": "application/octet-stream", "encoding": "base64", "text": "AP8A".repeat(100),
+        });
+        entry
+    };
+    let old = |path| download(path).answered_with("Last-Modified", "Fri, 01 May 2020 10:00:00 GMT");
+    for (entry, assert) in [
+        (download("/tea/-/tea-1.3.0.tgz"), "sha256 =="),
+        (old("/files/7").answered_with("Accept-Ranges", "bytes"), "sha256 =="),
+        (old("/export"), "bytes count > 150"),
+        (download("/backup-2027.01.02.zip"), "bytes count > 150"),
+    ] {
+        let project = super::project().recorded([entry]);
+        let said = project.run("freeze --name flow --golden --explain").succeeds();
+        project.test_has(&[assert]);
+        assert_eq!(said.output().contains("made anew"), assert != "sha256 ==");
+    }
+}
