@@ -53,6 +53,7 @@ impl Effect {
             "DELETE" if LOGINS.end(step.address().path) => Self::LogsOut,
             "DELETE" => Self::Deletes,
             _ if is_login(step) => Self::LogsIn,
+            _ if logs_in_as_its_sender(step) => Self::LogsIn,
             _ if step.status == 201 => Self::Creates,
             _ if method != "POST" => Self::Changes,
             _ if DELETIONS.occur_in(&action) => Self::Deletes,
@@ -152,6 +153,19 @@ fn trades_password_for_token(step: &Step) -> bool {
     let is_token = |it: &Placeholder<'_>| it.category == Category::Token || it.jwt().is_some();
     sent.filter(|it| it.1.category == Category::Password && it.1.variable.is_some()).count() == 1
         && Placeholder::all_in(step.response_text()).any(|it| is_token(&it.1))
+}
+
+/// Whoever already sends the password as credentials has the account, whatever the status says.
+fn logs_in_as_its_sender(step: &Step) -> bool {
+    let request = step.request();
+    let credentials = request.headers.get("authorization").unwrap_or_default();
+    let is_in_body = |secret: Placeholder<'_>| {
+        Placeholder::all_in(request.body.text().unwrap_or_default())
+            .any(|(_, other)| other.tag == secret.tag)
+    };
+    credentials.starts_with("Basic ")
+        && Placeholder::all_in(credentials).any(|(_, secret)| is_in_body(secret))
+        && trades_password_for_token(step)
 }
 
 fn is_graphql_query(step: &Step) -> bool {

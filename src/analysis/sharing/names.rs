@@ -8,9 +8,10 @@ use entroping_proxy::{Body, Exchange, Message, PartContent, Side};
 use foldhash::{HashMap, HashSet};
 
 use super::chosen::{Chosen, Role};
-use super::spelling::{Word, is_whole_value, words};
+use super::spelling::{Word, is_field_key, is_whole_value, words};
 use super::{NOT_OURS, RUN_ID, RUN_ID_DIGITS};
 use crate::analysis::ValueKey;
+use crate::analysis::body::Kind;
 use crate::analysis::flow::Step;
 use crate::analysis::vocabulary::NEGOTIATION_HEADERS;
 use crate::traffic::Address;
@@ -35,6 +36,8 @@ struct Name {
     keeps_length: bool,
     /// One ordinary word, which a page or a sentence may also hold by chance.
     is_common: bool,
+    /// It names an entry of a map, so a JSON key that spells it means it.
+    is_map_key: bool,
     /// Spellings that the service showed before the client chose it.
     taken: HashSet<String>,
     /// Spellings that it showed afterwards, such as a slug.
@@ -56,6 +59,9 @@ impl Names {
         chosen.into_iter().for_each(|chosen| names.add(chosen));
         for (index, step) in steps.iter().enumerate() {
             names.note_spellings(index, step);
+        }
+        for name in names.all.iter_mut().filter(|name| name.is_common) {
+            name.is_map_key = is_map_key(steps, &name.chosen);
         }
         let all = &names.all;
         names.by_words.retain(|_, index| {
@@ -117,6 +123,7 @@ impl Names {
             words_after_id: words_after_id.min(MOST_WORDS - 1),
             keeps_length: is_drawn && words_after_id == 0 && last.range.len() > RUN_ID_DIGITS,
             is_common: words.len() == 1 && text.chars().skip(1).all(char::is_lowercase),
+            is_map_key: false,
             taken: HashSet::default(),
             derived: HashSet::default(),
             chosen,
@@ -247,8 +254,28 @@ impl Found<'_> {
         let is_own_spelling = spelling == name.chosen.text
             || (!name.taken.contains(spelling)
                 && (side == Side::Response || !name.is_common || name.derived.contains(spelling)));
-        is_own_spelling && (!name.is_common || is_whole_value(text, &self.range))
+        let is_own_key = name.is_map_key
+            && text[..self.range.start].ends_with('"')
+            && is_field_key(text, &self.range);
+        is_own_spelling && (!name.is_common || is_own_key || is_whole_value(text, &self.range))
     }
+}
+
+/// Whether the name was written to `/labels/NAME`, and the next read of `/labels` or of its owner has
+/// it as a key outside any list. A word that the read before had as a key is a field's name.
+fn is_map_key(steps: &[Step], chosen: &Chosen) -> bool {
+    let (before, after) = steps.split_at(chosen.step);
+    let path = after[0].address().path.trim_end_matches('/');
+    let Some(map) = path.strip_suffix(&chosen.text).filter(|it| it.ends_with('/')) else {
+        return false;
+    };
+    let reads_map = |step: &&Step| step.is_read() && map.starts_with(step.address().path);
+    let has_key = |step: &Step| {
+        let mut keys = step.document.nodes().filter(|it| it.name() == chosen.text);
+        keys.any(|key| key.ancestors().all(|it| it.kind() == Kind::Object))
+    };
+    after.iter().find(reads_map).is_some_and(has_key)
+        && !before.iter().rfind(reads_map).is_some_and(has_key)
 }
 
 fn key_of(words: &[Word]) -> ValueKey {

@@ -59,9 +59,13 @@ pub fn is_whole_value(text: &str, part: &Range<usize>) -> bool {
         || (is_in_path && after.starts_with(['.', '%']))
         || after.trim_start_matches([' ', '\t']).starts_with(['<', '|', '\r', '\n'])
         || after.is_empty();
-    // The key of a JSON member is a name only if a record stands under it.
-    let is_key = after.strip_prefix("\":").is_some_and(|it| !it.trim_start().starts_with('{'));
-    starts && ends && !is_key
+    starts && ends && !is_field_key(text, part)
+}
+
+/// The key of a JSON member with no record under it, which is mostly a field's name.
+pub fn is_field_key(text: &str, part: &Range<usize>) -> bool {
+    let value = text[part.end..].strip_prefix("\":");
+    value.is_some_and(|it| !it.trim_start().starts_with('{'))
 }
 
 /// The character that a text starts with, once decoded, and how many bytes spell it.

@@ -208,3 +208,32 @@ fn the_size_of_content_that_holds_a_new_name_is_not_held() {
     project.run(FREEZE).succeeds();
     project.test_has(&[r#"jsonpath "$.size" isNumber"#]);
 }
+
+#[test]
+fn a_new_key_of_a_map_is_held_under_its_new_name() {
+    let project = project().recorded([
+        call("GET /labels", 200).answering_json(json!({"latest": "one"})),
+        call("PUT /labels/stable", 201).sending_json(json!("two")),
+        call("GET /labels", 200).answering_json(json!({"latest": "one", "stable": "two"})),
+        call("PUT /users/admin", 201).sending_json(json!({"shoe": 44})),
+        call("GET /users", 200).answering_json(json!([{"shoe": 44, "admin": false}])),
+    ]);
+    project.run(FREEZE).succeeds();
+    project.test_has(&[r#"jsonpath "$['stable{{run_id}}']" == "two""#]);
+    assert!(!project.read(TEST).contains("['admin{{"));
+}
+
+#[test]
+fn a_login_that_answers_201_makes_no_new_account() {
+    let project = frozen_with_env(
+        "password=Heron-Kettle-52\n",
+        vec![
+            call("PUT /-/user/org.couchdb.user:ines", 201)
+                .with("Authorization", "Basic aW5lczpIZXJvbi1LZXR0bGUtNTI=")
+                .sending_json(json!({"name": "ines", "password": "Heron-Kettle-52"}))
+                .answering_json(json!({"token": "t8B2nX5cK9mW3qZ7vD4hJ6sR"})),
+        ],
+    );
+    project.run(FREEZE).succeeds();
+    project.test_has(&["/org.couchdb.user:ines\n", r#""name":"ines","#]);
+}
