@@ -7,11 +7,9 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use super::tail::Tail;
-use super::{Group, wait_until};
+use super::{GRACE, Group, wait_until};
 
 const OUTPUT_BYTES: usize = 16 << 10;
-/// How long a command has to shut down before it is killed.
-const GRACE: Duration = Duration::from_secs(5);
 /// For what is left once the command has ended. A process that no one has waited for still counts
 /// as a member of its group, so this wait may be in vain.
 const STRAGGLERS: Duration = Duration::from_secs(1);

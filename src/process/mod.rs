@@ -1,5 +1,6 @@
 //! Child processes that cannot outlive their owner.
 
+mod descendants;
 pub mod git;
 mod logged;
 mod tail;
@@ -15,6 +16,7 @@ use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
+pub use descendants::Descendants;
 pub use logged::Logged;
 #[cfg(unix)]
 use nix::sys::signal::Signal;
@@ -24,6 +26,9 @@ use crate::diagnostic::{Diagnostic, Result};
 
 /// The pause between two looks at something that is awaited.
 pub const POLL: Duration = Duration::from_millis(10);
+
+/// How long a command has to shut down.
+const GRACE: Duration = Duration::from_secs(5);
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 

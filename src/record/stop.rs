@@ -8,13 +8,13 @@ use tokio::process::Command;
 
 use super::ClientSetup;
 use crate::diagnostic::Result;
-use crate::process;
+use crate::process::{self, Descendants};
 use crate::traffic::WATCH_DIRECTORY_VARIABLE;
 pub use platform::Signals;
 
 impl Signals {
     /// A signal is passed on to the command, and the proxy serves it until it has finished. A
-    /// second signal kills it.
+    /// second signal kills it. What the command then leaves running is asked to end too.
     pub async fn wait(
         mut self,
         command: &[OsString],
@@ -22,7 +22,7 @@ impl Signals {
         directory: &Path,
     ) -> Result<u8> {
         let Some((program, arguments)) = command.split_first() else {
-            self.receive_and_forward(None).await;
+            self.receive().await;
             return Ok(0);
         };
         let failed = |error: io::Error| process::cannot_run(program, &error);
@@ -32,16 +32,24 @@ impl Signals {
             .env(WATCH_DIRECTORY_VARIABLE, directory)
             .spawn()
             .map_err(failed)?;
-        let mut was_signalled = false;
-        loop {
-            let id = child.id();
-            tokio::select! {
-                status = child.wait() => return status.map(platform::exit_code).map_err(failed),
-                () = self.receive_and_forward(id) => if std::mem::replace(&mut was_signalled, true) {
-                    child.start_kill().map_err(failed)?;
-                },
+        let mut descendants = None;
+        let status = loop {
+            let signal = tokio::select! {
+                status = child.wait() => break status.map_err(failed)?,
+                signal = self.receive() => signal,
+            };
+            let Some(id) = child.id() else { continue };
+            let was_signalled = descendants.replace(Descendants::of(id)).is_some();
+            platform::forward(signal, id);
+            if was_signalled {
+                child.start_kill().map_err(failed)?;
             }
+        };
+        if let Some(descendants) = descendants {
+            // The proxy shares this thread, and still serves them.
+            let _ = tokio::task::spawn_blocking(move || descendants.terminate()).await;
         }
+        Ok(platform::exit_code(status))
     }
 }
 
@@ -72,19 +80,22 @@ mod platform {
             })
         }
 
-        pub(super) async fn receive_and_forward(&mut self, child: Option<u32>) {
-            let signal = tokio::select! {
+        pub(super) async fn receive(&mut self) -> Signal {
+            tokio::select! {
                 _ = self.interrupt.recv() => Signal::SIGINT,
                 _ = self.terminate.recv() => Signal::SIGTERM,
                 Some(()) = async { self.hangup.as_mut()?.recv().await } => Signal::SIGHUP,
-            };
-            // Ctrl-C reaches the command by itself, and many take a second one as "quit now".
-            let in_foreground =
-                [tcgetpgrp(io::stdin()), tcgetpgrp(io::stderr())].contains(&Ok(getpgrp()));
-            if let Some(child) = child.filter(|_| signal != Signal::SIGINT || !in_foreground) {
-                // This fails only if the command has just ended.
-                let _ = kill(Pid::from_raw(child.cast_signed()), signal);
             }
+        }
+    }
+
+    pub fn forward(signal: Signal, child: u32) {
+        // Ctrl-C reaches the command by itself, and many take a second one as "quit now".
+        let in_foreground =
+            [tcgetpgrp(io::stdin()), tcgetpgrp(io::stderr())].contains(&Ok(getpgrp()));
+        if signal != Signal::SIGINT || !in_foreground {
+            // This fails only if the command has just ended.
+            let _ = kill(Pid::from_raw(child.cast_signed()), signal);
         }
     }
 
@@ -106,11 +117,13 @@ mod platform {
             tokio::signal::windows::ctrl_c().map(Self)
         }
 
-        /// The console gives Ctrl-C to the command as well.
-        pub(super) async fn receive_and_forward(&mut self, _child: Option<u32>) {
+        pub(super) async fn receive(&mut self) {
             self.0.recv().await;
         }
     }
+
+    /// The console gives Ctrl-C to the command as well.
+    pub fn forward((): (), _child: u32) {}
 
     pub fn exit_code(status: ExitStatus) -> u8 {
         status.code().and_then(|code| code.try_into().ok()).unwrap_or(1)

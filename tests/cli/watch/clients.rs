@@ -119,3 +119,16 @@ fn a_signal_goes_to_the_command_which_is_served_until_it_ends() {
     watch.stop_with(Signal::SIGTERM).exits(3);
     assert_eq!(urls(&stored(&project)), [server.url() + "/logout"]);
 }
+
+#[test]
+fn a_signal_also_ends_what_a_wrapper_leaves_running() {
+    let (project, server) = (Fixture::new(), Server::plain());
+    let mut command = project.watch_command(&format!("--target {} -- sh -c", server.url()));
+    command.arg(
+        r#"sh -c 'trap "echo >ended; exit" TERM; echo ready >&2; for i in $(seq 300); do sleep 0.1; done'; true"#,
+    );
+    let mut watch = Watch::start(&project, command);
+    watch.wait_for("ready");
+    watch.stop_with(Signal::SIGTERM).exits(143);
+    assert!(project.has("ended"));
+}
