@@ -17,7 +17,7 @@ impl Release {
         (!HOME.is_empty()).then(|| Self::in_repository(HOME)).ok_or_else(|| {
             Diagnostic::new(
                 "this build of Entroping does not know where its releases are published, so it cannot write a workflow that installs one; nothing was changed",
-                format!("add `--from URL`, with the GitHub repository that has the release v{VERSION}, or a directory that holds the files from `scripts/package`"),
+                format!("add `--from URL`, with the GitHub repository that has the release v{VERSION}, or the URL of a web directory that holds the archive and SHA256SUMS"),
             )
         })
     }
@@ -28,7 +28,10 @@ impl Release {
             Err(Diagnostic::usage(format!("the URL after --from {cause}"), next_step))
         };
         let Ok(url) = Url::parse(text) else {
-            return refuse("is not valid", "give one such as https://files.example.com/entroping");
+            return refuse(
+                "is not valid",
+                "give an address that the CI job can download from, such as https://files.example.com/entroping",
+            );
         };
         if !url.username().is_empty() || url.password().is_some() || url.query().is_some() {
             return refuse(
