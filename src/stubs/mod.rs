@@ -121,6 +121,13 @@ pub fn paths_in(project: &Project, name: &str) -> Vec<String> {
 }
 
 impl StoredStub {
+    /// Puts one run's id into a copy of its mapping, or of a part of it.
+    pub fn fill_run_id(&self, mapping: &mut Value, run_id: Option<&str>) {
+        if let Some((stand_in, run_id)) = self.about.run_id.as_ref().zip(run_id) {
+            edit_strings(mapping, &mut |text| *text = text.replace(stand_in, run_id));
+        }
+    }
+
     /// A file holds one mapping, or a list of them under `mappings`.
     pub fn read(project: &Project, path: &str) -> Result<Vec<Self>> {
         let refuse = |why: &dyn std::fmt::Display| {

@@ -81,9 +81,7 @@ impl Layers {
             if let Some(name) = mapping["scenarioName"].as_str() {
                 mapping["scenarioName"] = format!("{label} {} {name}", hosted.host).into();
             }
-            if let Some((stand_in, run_id)) = hosted.stub.about.run_id.as_ref().zip(run_id) {
-                edit_strings(&mut mapping, &mut |text| *text = text.replace(stand_in, run_id));
-            }
+            hosted.stub.fill_run_id(&mut mapping, run_id);
             (&*hosted.stub.path, mapping)
         };
         stubs.iter().enumerate().map(load).collect()

@@ -146,7 +146,8 @@ impl<'a> Mocks<'a> {
         let mut outcomes = self.runner.run(&[&Job { file: &file, gates }])?;
         if let Some(outcome) = outcomes.first_mut().filter(|outcome| outcome.was_sent) {
             self.wait_for_late_calls(&tie, &stubs, outcome);
-            self.judge(job.file, &tie, &stubs, outcome);
+            let (runner, run_id) = (self.runner, run_id.as_deref());
+            self.judge(&Verdict { file: job.file, stubs: &stubs, runner, run_id }, &tie, outcome);
         }
         self.gateway.log().test = None;
         self.runtime.block_on(self.wiremock.remove(&layers.attempt_label(attempt)))?;
@@ -192,13 +193,13 @@ impl<'a> Mocks<'a> {
 
     /// A wrong call comes first, since it is often why a response was wrong. A missing one is more
     /// often the result of an earlier failure, and comes last.
-    fn judge(&self, file: &TestFile, tie: &Tie, stubs: &[Hosted<'_>], outcome: &mut Outcome) {
+    fn judge(&self, verdict: &Verdict<'_>, tie: &Tie, outcome: &mut Outcome) {
         let (strays, hits, reached) = {
             let mut log = self.gateway.log();
             log.test = None;
             (std::mem::take(&mut log.strays), std::mem::take(&mut log.hits), log.reached.clone())
         };
-        let verdict = Verdict { file, stubs, runner: self.runner };
+        let &Verdict { file, stubs, .. } = verdict;
         let stored = [stubs, &self.library.background(tie)].concat();
         let lost = tie.hosts.iter().filter(|host| stored.iter().all(|it| it.host != *host));
         let mut first = Vec::from_iter(lost.map(|host| verdict.of_lost_stubs(host)));

@@ -46,9 +46,14 @@ impl SentCall {
     pub fn nearest<'a>(
         &self,
         stubs: impl Iterator<Item = &'a StoredStub>,
+        run_id: Option<&str>,
         mask: impl Fn(&str) -> String,
     ) -> Option<(&'a StoredStub, Vec<String>)> {
-        let compared = stubs.map(|stub| (stub, self.differences(&stub.mapping["request"])));
+        let compared = stubs.map(|stub| {
+            let mut request = stub.mapping["request"].clone();
+            stub.fill_run_id(&mut request, run_id);
+            (stub, self.differences(&request))
+        });
         let (stub, mut differences) = compared.min_by_key(|(_, it)| self.distance(it))?;
         let is_in_first_line = |(place, _): &Expectation| [METHOD, PATH].contains(&place.as_str());
         if differences.iter().any(is_in_first_line) {

@@ -25,6 +25,7 @@ pub struct Verdict<'a> {
     pub file: &'a TestFile,
     pub stubs: &'a [Hosted<'a>],
     pub runner: &'a Runner,
+    pub run_id: Option<&'a str>,
 }
 
 /// A recorded write, and how often the test has made it.
@@ -143,7 +144,8 @@ impl Verdict<'_> {
         let host = host_key(Address::of(&capture.url).host);
         let (name, sent) = read(capture, redactor, self.runner);
         let stubs = self.stubs.iter().filter(|it| host_key(it.host) == host).map(|it| it.stub);
-        let Some((stub, lines)) = sent.nearest(stubs, |text| self.runner.mask_response(text))
+        let Some((stub, lines)) =
+            sent.nearest(stubs, self.run_id, |text| self.runner.mask_response(text))
         else {
             return self.refused(name);
         };

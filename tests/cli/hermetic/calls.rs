@@ -73,6 +73,7 @@ fn each_part_passes_alone_and_every_wrong_call_fails_it() {
         .says("Unmatched call")
         .says("+ $.currency is USD")
         .never_says("$.key")
+        .never_says("$.code")
         .never_says("hunter2");
     assert!(!project.read("reports/run-latest.json").contains("hunter2"));
     with_mocks("accept --yes", "no-mail").fails().says("Missing call").says("Nothing was written");
