@@ -1,5 +1,6 @@
 //! Text that looks like a secret and is written as recorded, since nothing gave or named it.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use entroping_proxy::redact::is_strong_password;
 use entroping_proxy::text::is_opaque;
 use entroping_proxy::{Piece, pieces};
@@ -38,11 +39,15 @@ impl Unexplained {
         });
         let words = recorded
             .flat_map(|text| text.split(|c: char| c.is_whitespace() || "\"'<>=/,;".contains(c)));
-        for word in words.filter(|word| word.len() >= SHORTEST && !word.contains(RUN_ID)) {
-            if is_opaque(word) || is_strong_password(word) {
-                self.add(step, field, word);
-            }
+        let mut suspects = words
+            .filter(|word| word.len() >= SHORTEST && !word.contains(RUN_ID))
+            .filter(|word| is_opaque(word) || is_strong_password(word))
+            .peekable();
+        // Its slashes divide nothing.
+        if suspects.peek().is_some() && !field.is_empty() && BASE64_STANDARD.decode(text).is_ok() {
+            return self.add(step, field, text);
         }
+        suspects.for_each(|word| self.add(step, field, word));
     }
 
     /// A check would hold a password-like value of a response, though never a random one.

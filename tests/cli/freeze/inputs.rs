@@ -223,3 +223,11 @@ fn a_password_that_a_form_refused_is_made_up_and_stays_too_short() {
     let project = frozen_with_env("password=Plum+Orchard/41", script("Damson-58", "tiny-Pw7x"));
     project.sends(&script("Made-up-Pa55word-1%21", "aB%21x2"), "");
 }
+
+#[test]
+fn a_base64_attachment_is_listed_once() {
+    let data = "H4sIAAAAAAAC/+3PsQrCMBAG4MwRbi51gtNM/QNOrgJziE9arRNQ1IdFN9dQh0di";
+    let entries = vec![call("POST /files", 204).sending_json(json!({"data": data}))];
+    let said = project().recorded(entries).run("freeze --name flow").succeeds();
+    said.says("like a password: 1 value").says("`data`: H4… (64 characters)");
+}
