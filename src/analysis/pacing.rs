@@ -88,19 +88,27 @@ fn states(step: &Step) -> impl Iterator<Item = Node<'_>> {
     })
 }
 
-/// A pause is kept after work that was only accepted, and wherever a script slept.
+/// A pause is kept after work that was only accepted, and wherever a script slept. In a browser most
+/// pauses are a person's, and one counts only between a write and a read that may depend on it.
 fn keep_pauses(steps: &mut [Step]) {
     let gaps: Vec<_> = steps
         .windows(2)
         .map(|pair| milliseconds(pair[1].clock_us() - pair[0].ended_us()))
         .collect();
     let is_script = gaps.iter().filter(|&&gap| gap < SCRIPT_GAP_MS).count() * 2 > gaps.len();
+    let mut burst_start = 0;
     for (index, gap) in gaps.into_iter().enumerate().filter(|(_, gap)| *gap >= SCRIPT_GAP_MS) {
         let before = &steps[index];
         let is_under_way = |node: Node<'_>| JOB_UNDER_WAY.has(node.value());
         let left_work =
             before.status == 202 || (!before.is_read() && states(before).any(is_under_way));
-        let slept = is_script && (SLEEP_MS..=LONGEST_DELAY_MS).contains(&gap);
+        let awaits_write = || {
+            steps[burst_start..=index].iter().any(|it| !it.is_read()) && steps[index + 1].is_read()
+        };
+        let slept = is_script
+            && (SLEEP_MS..=LONGEST_DELAY_MS).contains(&gap)
+            && (!before.is_from_browser() || awaits_write());
+        burst_start = if gap >= SLEEP_MS { index + 1 } else { burst_start };
         if left_work || slept {
             steps[index + 1].pace =
                 Pace::After { ms: gap.next_multiple_of(100).min(LONGEST_DELAY_MS) };

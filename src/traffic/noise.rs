@@ -18,9 +18,9 @@ const LOADED_RELATIONS: [&str; 6] =
     ["stylesheet", "icon", "apple-touch-icon", "manifest", "modulepreload", "mask-icon"];
 /// HTML's pings, and the reports of CSP and of the Reporting API.
 const BEACON_TYPES: [&str; 3] = ["text/ping", "application/csp-report", "application/reports+json"];
-const STATIC_FILES: [&str; 15] = [
+const STATIC_FILES: [&str; 20] = [
     "js", "mjs", "css", "map", "html", "json", "svg", "png", "jpg", "gif", "webp", "woff", "woff2",
-    "ttf", "wasm",
+    "ttf", "wasm", "ejs", "hbs", "mustache", "tmpl", "vue",
 ];
 const CHOSEN_DESTINATIONS: [&str; 3] = ["document", "iframe", "frame"];
 

@@ -183,8 +183,6 @@ impl Offers<'_> {
         let is_word = value.len() > 2 && !value.contains([' ', '/']);
         let is_form_field =
             self.step.document.format == Format::Html && how == Reliability::WholeField;
-        let is_listed_on_page =
-            self.step.document.format == Format::Html && how == Reliability::InList;
         let is_header = matches!(at, ResponseLocation::Header(_));
         match reason {
             _ if Placeholder::occurs_in(value) => self.offer_unique(source, value),
@@ -193,7 +191,7 @@ impl Offers<'_> {
             }
             Some(Reason::Measure | Reason::Size) if !is_form_field => {}
             // A page's list of days is a calendar. The day that was picked follows the clock.
-            Some(Reason::Time) if is_listed_on_page && !value.contains(':') && is_date(value) => {}
+            Some(Reason::Time) if self.is_option(at) && !value.contains(':') && is_date(value) => {}
             Some(Reason::Random) if meaning != Meaning::Revision => {
                 self.evidence.note_random(name, value);
                 self.offer_unique(source, value);

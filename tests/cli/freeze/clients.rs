@@ -188,3 +188,16 @@ fn a_page_that_a_browser_had_cached_is_asked_for_whole_and_held() {
     assert_eq!(seen[1].header("if-none-match"), None);
     project.run_against(&[page("Open at nine"), page("Closed")], "").0.exits(1);
 }
+
+#[test]
+fn in_a_browser_only_the_pause_between_a_write_and_a_read_is_kept() {
+    let project = super::frozen(|_| {
+        let lines =
+            ["GET /a", "GET /b", "GET /c", "POST /d", "GET /e", "GET /f", "GET /g", "GET /h"];
+        let starts = [0, 20, 40, 2050, 2070, 3080, 3100, 6110];
+        let entry = |(line, at)| call(line, 204).with("User-Agent", "Mozilla/5.0").during(at, 10);
+        lines.into_iter().zip(starts).map(entry).collect()
+    });
+    project.test_has(&["delay: 1000"]);
+    assert_eq!(project.read(super::TEST).matches("delay:").count(), 1);
+}
