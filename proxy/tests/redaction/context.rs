@@ -570,3 +570,16 @@ fn a_cookie_stays_only_if_both_its_name_and_its_words_are_those_of_a_notice() {
     let cookies = stored.content.request.headers.get("cookie").unwrap_or_default();
     assert_eq!(marked(cookies), "ok-message=Host%20added; flash=§; hint=§");
 }
+
+#[test]
+fn a_position_in_hl7_or_x12_says_what_is_personal() {
+    let hl7 = [
+        "MSH|^~\\&|LAB|WEST|||20270102||ADT^A01|4711000|P|2.5\rPID|1||5550123^^^WEST^MR~§^^^USA^SS||Doe^Jo\r",
+        "MSH|^~\\&|LAB\nPID|1||5550123||Doe^Jo||19700101|F||||||||||88001234|§\nPV1|1|I",
+    ];
+    check("x-application/hl7-v2+er7", "219099999", &hl7);
+    check(JSON, "219099999", &[r#"{"message":"MSH|^~\\&|LAB\rIN2|7700123|§|x"}"#]);
+    let x12 = "ISA*00*          *00*          *01*123456789      *01*987654321      *270102*1200*^*00501*000000001*0*P*>~\
+               NM1*IL*1*DOE*JO****34*§~NM1*85*2*WEST*****XX*1234567893~REF*SY*§~";
+    check("application/edi-x12", "219099999", &[x12]);
+}

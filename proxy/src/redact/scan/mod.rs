@@ -5,6 +5,7 @@
 
 mod assignment;
 mod context;
+mod edi;
 mod header;
 mod json;
 mod label;

@@ -36,7 +36,7 @@ impl Scanner<'_> {
         if let Some(Secret(category, condition)) = self.context.topic.meaning_of_value()
             && !text[whole.clone()].trim_end_matches('=').contains([' ', '\n', '=', ':', '|'])
             && condition.holds(&text[whole.clone()])
-            && self.add_named(whole, category)
+            && self.add_named(whole.clone(), category)
         {
             return;
         }
@@ -51,6 +51,7 @@ impl Scanner<'_> {
                 .into_iter()
                 .for_each(|name| self.layers.topic.add(name));
         }
+        self.read_edi(whole);
         let table = self.find_table(range.clone());
         self.read_free_text(range.start..table.map_or(range.end, |(start, _)| start), false);
         if let Some((start, separator)) = table {

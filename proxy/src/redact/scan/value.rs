@@ -54,6 +54,7 @@ impl Scanner<'_> {
         {
             return self.match_patterns(range);
         }
+        self.read_edi(range.clone());
         let is_path = value.starts_with('/');
         if !punctuation && !is_path {
             return self.match_patterns(range);
