@@ -18,6 +18,12 @@ const LOCAL_ADDRESS: &str =
     r"(?:localhost|\b(?:0|10|127|172|192)\.\d+\.\d+\.\d+|\[::1?\])(?::\d+)?";
 
 static TIME: LazyLock<Regex> = LazyLock::new(|| compile(&time_pattern()));
+/// A date and perhaps a time as file names have them, where `_` may stand before and colons may not.
+static FILE_STAMP: LazyLock<Regex> = LazyLock::new(|| {
+    compile(
+        r"(?:\b|_)((20\d\d)[-_.]?[01]\d[-_.]?[0-3]\d(?:[-_T]?[0-2]\d(?:[-_.h]?[0-5]\d){1,2})?)(?:\b|_)",
+    )
+});
 static SHORT_WEEKDAY: LazyLock<Regex> =
     LazyLock::new(|| compile(r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b"));
 static CHANGING: LazyLock<Regex> = LazyLock::new(|| {
@@ -75,6 +81,7 @@ pub fn varying_spans(text: &str, clock_us: i64) -> Vec<Range<usize>> {
             }
         }
     }
+    found.extend(file_stamps(text, clock_us));
     // As in `2027-01-04 (Mon)`.
     if found.iter().any(|span| is_date(&text[span.clone()])) {
         found.extend(SHORT_WEEKDAY.find_iter(text).map(|day| day.range()));
@@ -90,6 +97,15 @@ pub fn varying_spans(text: &str, clock_us: i64) -> Vec<Range<usize>> {
         touches
     });
     found
+}
+
+/// As in `roles_2027-01-04_22-18-06.csv`. Older ones are data.
+fn file_stamps(text: &str, clock_us: i64) -> impl Iterator<Item = Range<usize>> {
+    let stamps = text.contains("20").then(|| FILE_STAMP.captures_iter(text));
+    stamps.into_iter().flatten().filter_map(move |stamp| {
+        let is_recent = stamp[2].parse::<i16>().ok()?.abs_diff(date_of(clock_us).year()) <= 1;
+        stamp.get(1).filter(|_| is_recent).map(|it| it.range())
+    })
 }
 
 /// Such as `30s` or `5m0s`, which is a setting rather than a reading.
