@@ -18,7 +18,7 @@ use super::{
     Transform, Value, ValueId, is_small_number, splice,
 };
 use crate::analysis::ValueKey;
-use crate::analysis::body::parts::{decoded, needs_no_encoding, walk};
+use crate::analysis::body::parts::{decoded, needs_no_encoding, range_in, walk};
 use crate::analysis::clock::ClientTime;
 use crate::analysis::flow::{Flow, Step};
 use crate::analysis::naming::{FieldContext, snake_case};
@@ -265,6 +265,7 @@ impl<'a> Tracer<'a> {
             {
                 return Some(switch);
             }
+            Some(_) if is_whole && let Some(id) = self.chain_by_link(&value, encoding) => id,
             _ if inputs::is_pkce_challenge(context.name, &value) => {
                 return Some(PKCE_CHALLENGE.into());
             }
@@ -307,6 +308,33 @@ impl<'a> Tracer<'a> {
             self.graph.evidence.note_generated(value);
         }
         Some(id)
+    }
+
+    /// A segment of the path that was recognised as a secret only after a page had linked to it in
+    /// the clear. The link is known by the rest of the path.
+    fn chain_by_link(&mut self, secret: &str, encoding: Encoding) -> Option<ValueId> {
+        let (before, after) = self.step().address().path.split_once(secret)?;
+        let mut recent =
+            self.flow.steps[..self.index()].iter().enumerate().rev().take(RECENT_PAGES);
+        let (index, page) = recent.find(|(_, step)| step.page().is_some())?;
+        let mut links = page.document.nodes().filter_map(|node| {
+            let rest = Address::of(node.value()).path.strip_prefix(before)?;
+            let segment = rest.strip_suffix(after)?;
+            (!segment.is_empty() && !segment.contains(['/', '~'])).then_some((node, segment))
+        });
+        let (link, segment) = links.next().filter(|_| before.len() > 1)?;
+        links.all(|other| other.1 == segment).then_some(())?;
+        let part = range_in(link.value(), segment);
+        let source = Source {
+            step: index as u32,
+            location: ResponseLocation::Node(link.index),
+            part: part.start as u32..part.end as u32,
+            inner: None,
+            lifetime: Lifetime::Permanent,
+            reliability: Reliability::PartOfField,
+        };
+        self.sources.offer(ValueKey::of(secret), &source);
+        self.extract(&source, encoding, &[])
     }
 
     /// Base64 that the client made of a text with a response's value in it, such as `Post:7`.

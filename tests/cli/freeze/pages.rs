@@ -383,3 +383,15 @@ fn addresses_on_a_page_may_be_sorted_into_another_order() {
         vec![page("GET /", "Addresses", &format!("<p>Yours are:</p>{}", lines.concat()))]
     });
 }
+
+#[test]
+fn a_link_is_followed_though_its_code_is_only_later_called_a_secret() {
+    replays(|draw| {
+        let code = draw.pick("ldw6eizw", "gnu9ok83");
+        vec![
+            page("GET /", "Games", &format!("<a href='/games/{code}'>Open</a>")),
+            page(&format!("GET /games/{code}"), "Game", &format!("<h2>session '{code}'</h2>")),
+        ]
+    })
+    .test_has(&["/games/{{"]);
+}
