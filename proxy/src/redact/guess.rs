@@ -9,6 +9,7 @@ use super::scan::{Guess, Layers};
 use super::secrets::Secrets;
 use super::topic::Topic;
 use super::values::{is_bare_token, is_distinctive, is_password_like, is_random_word};
+use super::vocabulary::QR_CODE_WORDS;
 
 use crate::{Category, Place, Placeholder, Side};
 
@@ -22,6 +23,7 @@ pub(super) struct Evidence<'a> {
     issues_credential: bool,
     sent: OnceCell<HashSet<&'a str>>,
     ids: OnceCell<HashSet<&'a str>>,
+    may_show_qr_code: OnceCell<bool>,
 }
 
 impl<'a> Evidence<'a> {
@@ -62,6 +64,7 @@ impl<'a> Evidence<'a> {
             scans,
             sent: OnceCell::new(),
             ids: OnceCell::new(),
+            may_show_qr_code: OnceCell::new(),
         }
     }
 
@@ -75,6 +78,7 @@ impl<'a> Evidence<'a> {
     ) -> Option<Category> {
         let category = match guess {
             Guess::Secret(category) => category,
+            Guess::Picture => return self.may_show_qr_code().then_some(Category::Secret),
             Guess::IdOrToken if self.issues_credential => return None,
             Guess::IdOrToken => Category::Token,
             // Many RPC services take the password or the session anew with every call.
@@ -113,6 +117,14 @@ impl<'a> Evidence<'a> {
             return None;
         }
         Some(category)
+    }
+
+    /// The response gives a secret, or the exchange speaks of one-time passwords or QR codes.
+    fn may_show_qr_code(&self) -> bool {
+        *self.may_show_qr_code.get_or_init(|| {
+            let mut all_words = self.scans.iter().flat_map(|(section, _)| words(section.text()));
+            self.issues_credential || all_words.any(|word| QR_CODE_WORDS.has(word))
+        })
     }
 
     fn sent(&self) -> &HashSet<&'a str> {

@@ -480,3 +480,7 @@ pub(super) static FILE_EXTENSIONS: Words =
 
 /// Words in the names of the cookies that carry a message to the next page.
 pub(super) static NOTICE_COOKIES: Words = words("message msg flash notice alert");
+
+/// Words that come with the QR code from which an authenticator app reads its secret.
+pub(super) static QR_CODE_WORDS: Words =
+    words("qr qrcode otp totp hotp otpauth 2fa mfa authenticator");

@@ -583,3 +583,12 @@ fn a_position_in_hl7_or_x12_says_what_is_personal() {
                NM1*IL*1*DOE*JO****34*§~NM1*85*2*WEST*****XX*1234567893~REF*SY*§~";
     check("application/edi-x12", "219099999", &[x12]);
 }
+
+#[test]
+fn a_picture_that_may_be_the_qr_code_of_a_secret_is_hidden() {
+    const PICTURE: &str = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAXIAAAFyAQAAAADAX2ykAAABw";
+    check(JSON, PICTURE, &[r#"{"description":"OTP seed","img":"§"}"#]);
+    check(HTML, PICTURE, &[r#"<p>Scan this with your authenticator app.</p><img src="§">"#]);
+    let logo = format!(r#"<p>Welcome</p><img src="{PICTURE}">"#);
+    assert_eq!(stored(HTML, &logo), logo);
+}

@@ -63,6 +63,8 @@ pub enum Guess {
     Password,
     /// A random value in a link or a form. It is a token if a response gives it and a request returns it.
     RoundTrip,
+    /// A picture in a `data:` URL. It may be the QR code of a secret.
+    Picture,
 }
 
 /// Where a finding lies in the root text, and how it is spelled there.

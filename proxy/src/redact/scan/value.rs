@@ -42,6 +42,9 @@ impl Scanner<'_> {
             }
             _ => {}
         }
+        if self.context.is_response && value.starts_with("data:image/") {
+            self.add_guess(range.clone(), Guess::Picture);
+        }
         match self.guess(meaning, value, punctuation) {
             Some(guess) => self.add_guess(range.clone(), guess),
             None if value.len() >= SHORTEST_ID && matches!(meaning, Identifier | BareId) => {
