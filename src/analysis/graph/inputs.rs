@@ -39,6 +39,8 @@ pub struct Inputs {
     logs_in: bool,
     has_sent_env_secret: bool,
     made_up: usize,
+    /// Counts the made-up passwords, so that no two are equal.
+    numbered: usize,
 }
 
 impl Inputs {
@@ -94,6 +96,11 @@ impl Inputs {
         secret.variable.is_some() || self.sent_for(secret).is_some()
     }
 
+    fn next_number(&mut self) -> usize {
+        self.numbered += 1;
+        self.numbered
+    }
+
     /// Any value will do for a secret that was meant to fail, for one that the client draws or is
     /// setting, and for personal data that no account depends on.
     fn can_make_up(&self, secret: &Placeholder<'_>, field: &str, step: &Step) -> bool {
@@ -124,13 +131,13 @@ impl Inputs {
         self.has_sent_env_secret && Placeholder::all_in(query).any(|it| it.1.tag == secret.tag)
     }
 
-    /// Likewise, a password that one write sends outside a login is likelier being stored, as in a
-    /// vault or a page of settings, than checked.
+    /// Likewise, a password that one write sends outside a login, or that a new record is given, is
+    /// likelier being stored than checked.
     fn is_stored_password(&self, secret: &Placeholder<'_>, field: &str, step: &Step) -> bool {
         self.has_sent_env_secret
             && matches!(secret.category, Category::Password | Category::Secret)
             && !is_login(step)
-            && !self.reused.contains(&secret.tag)
+            && (is_creation(step) || !self.reused.contains(&secret.tag))
             && !PRESENT_PASSWORDS.occur_in(field)
             && is_in_body(secret, step)
     }
@@ -293,14 +300,14 @@ impl Graph {
             let is_optional = inputs.is_stray_parameter(secret, step)
                 || inputs.is_stored_password(secret, field, step);
             return match is_optional {
-                true => Origin::Optional(made_up_value(secret, 0)),
+                true => Origin::Optional(made_up_value(secret, inputs.next_number())),
                 false => Origin::Asked { route: step.route_name() },
             };
         }
         inputs.made_up += 1;
         Origin::Invented(match inputs.was_too_weak(secret, field, step) {
-            true => format!("aB!x{}", inputs.made_up),
-            false => made_up_value(secret, inputs.made_up),
+            true => format!("aB!x{}", inputs.next_number()),
+            false => made_up_value(secret, inputs.next_number()),
         })
     }
 }

@@ -208,7 +208,7 @@ fn a_password_that_is_only_stored_need_not_be_supplied() {
         ]
     };
     let project = frozen_with_env("password=Plum+Orchard/41", script("Damson-Meadow-58"));
-    project.sends(&script("Made-up-Pa55word-0!"), "password=Plum+Orchard/41");
+    project.sends(&script("Made-up-Pa55word-1!"), "password=Plum+Orchard/41");
     project.sends(&script("Supplied-4417"), "password=Plum+Orchard/41\npassword_2=Supplied-4417");
 }
 
@@ -230,4 +230,20 @@ fn a_base64_attachment_is_listed_once() {
     let entries = vec![call("POST /files", 204).sending_json(json!({"data": data}))];
     let said = project().recorded(entries).run("freeze --name flow").succeeds();
     said.says("like a password: 1 value").says("`data`: H4… (64 characters)");
+}
+
+#[test]
+fn a_pin_that_is_set_and_then_checked_differs_from_a_wrong_one() {
+    let script = |right: &str, wrong: &str| {
+        vec![
+            call("POST /login", 200).sending_json(json!({"password": "Plum+Orchard/41"})),
+            call("POST /keypads/init", 200).sending_json(json!({"pin": right})),
+            call("POST /keypads/try", 200).sending_json(json!({"pin": right})),
+            call("POST /keypads/try", 200).sending_json(json!({"pin": wrong})),
+        ]
+    };
+    let recorded = script("Damson-Meadow-58", "guessing-wrongly-1");
+    let project = frozen_with_env("password=Plum+Orchard/41", recorded);
+    project
+        .sends(&script("Made-up-Pa55word-1!", "Made-up-Pa55word-2!"), "password=Plum+Orchard/41");
 }
