@@ -21,9 +21,9 @@ use crate::analysis::ValueKey;
 use crate::analysis::body::parts::{decoded, needs_no_encoding, range_in, walk};
 use crate::analysis::clock::ClientTime;
 use crate::analysis::flow::{Flow, Step};
-use crate::analysis::naming::{FieldContext, snake_case};
+use crate::analysis::naming::{FieldContext, collection, snake_case};
 use crate::analysis::stability::{Evidence, Rules, address_spellings};
-use crate::analysis::vocabulary::{PAGING_LINKS, PKCE_CHALLENGE};
+use crate::analysis::vocabulary::{PAGE_VERBS, PAGING_LINKS, PKCE_CHALLENGE};
 use crate::traffic::Address;
 
 /// How many responses back a form's field is looked for.
@@ -404,6 +404,11 @@ impl<'a> Tracer<'a> {
         if source.inner.is_some() {
             context = context.inside(&text, &range);
             context.name = if context.name == "sub" { "user_id" } else { context.name };
+        }
+        // The id in `/products/edit/7` is a product's.
+        if context.name.is_empty() && PAGE_VERBS.has(context.owner) {
+            let before_verb = text[..range.start].rsplit_once(context.owner).unwrap_or_default().0;
+            context.owner = collection(Address::of(before_verb).path);
         }
         // A variable is not named after the user in `/users/alice`.
         if self.graph.inputs.echo_of_plain("", context.owner).is_some() {

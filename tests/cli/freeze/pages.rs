@@ -395,3 +395,13 @@ fn a_link_is_followed_though_its_code_is_only_later_called_a_secret() {
     })
     .test_has(&["/games/{{"]);
 }
+
+#[test]
+fn an_id_is_named_after_its_record_and_not_after_the_verb_before_it() {
+    let project = replays(|draw| {
+        let path = format!("/products/edit/{}", draw.hex("id", 24));
+        let made = call("POST /products/insert", 302).answered_with("Location", &path);
+        vec![made, call(&format!("GET {path}"), 204)]
+    });
+    project.test_has(&["/products/edit/{{product_id}}"]);
+}
