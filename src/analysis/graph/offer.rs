@@ -422,7 +422,8 @@ fn is_path(text: &str) -> bool {
 
 /// The first letter's case does not count, and nor does a word of three letters or fewer.
 fn has_digit_or_mixed_case(word: &str) -> bool {
-    let has_later = |test: fn(&u8) -> bool| word.as_bytes()[1..].iter().any(test);
+    let has_later =
+        |test: fn(&u8) -> bool| word.trim_start_matches('_').as_bytes().iter().skip(1).any(test);
     word.len() > 3
         && (word.bytes().any(|byte| byte.is_ascii_digit())
             || (has_later(u8::is_ascii_uppercase) && has_later(u8::is_ascii_lowercase)))

@@ -7,6 +7,7 @@ use entroping_proxy::text::is_uuid;
 use regex::Regex;
 
 use super::{Checks, NotHeld};
+use crate::analysis::ValueKey;
 use crate::analysis::body::{Document, Format, Kind, Node};
 use crate::analysis::graph::{Decoding, Origin, Transform};
 use crate::analysis::pacing::Pace;
@@ -171,6 +172,35 @@ impl<'a> Checks<'a> {
         }
         if self.found.asserts.len() == before && !has_asserted {
             self.add(path.node(), self.by_type(object));
+        } else if self.is_keyed_by_ids(object) {
+            self.assert_member_count(object, &path);
+        }
+    }
+
+    /// Such as an access list. One more key there is one more entry, and not a new field.
+    fn is_keyed_by_ids(&self, object: Node<'_>) -> bool {
+        let is_entry = |member: Node<'_>| {
+            self.evidence.is_generated(ValueKey::of(member.name()))
+                && self.stability.change(member).is_none()
+        };
+        !self.is_xml()
+            && self.stability.sharing().is_none()
+            && object.parent().is_some()
+            && self.stability.change(object).is_none()
+            && object.children().all(is_entry)
+    }
+
+    /// Hurl gives a lone match as itself, and several as a list.
+    fn assert_member_count(&mut self, object: Node<'_>, path: &Path) {
+        let members = path.member_under(None).node();
+        match Vec::from_iter(object.children())[..] {
+            [] => {}
+            [only] if only.kind() == Kind::List => {}
+            [only] => self.add(members, self.by_type(only)),
+            ref all => {
+                let count = Value::Number(all.len().to_string());
+                self.add(members.then(Filter::Count), Predicate::Equals(count));
+            }
         }
     }
 

@@ -197,3 +197,17 @@ fn a_download_is_held_by_its_checksum_if_it_is_fixed_and_otherwise_by_its_size()
         assert_eq!(said.output().contains("made anew"), assert != "sha256 ==");
     }
 }
+
+#[test]
+fn an_object_that_is_keyed_by_ids_may_not_gain_an_entry() {
+    let plant = |draw: super::Draw| {
+        let [ada, bo] = ["ada", "bo"].map(|it| draw.hex(it, 24));
+        let made = |id| call("POST /users", 201).answering_json(json!({"id": id}));
+        let lists = json!({"editors": {&ada: {"read": true}}, "voters": {&ada: 1, &bo: 2}});
+        let read = call(&format!("GET /plant/{ada}/{bo}"), 200).answering_json(lists);
+        vec![made(&ada), made(&bo), read]
+    };
+    let project = super::replays(plant);
+    project.catches(plant, r#""editors":{"#, r#""editors":{"*":{"read":true},"#);
+    project.catches(plant, r#""voters":{"#, r#""voters":{"*":3,"#);
+}
