@@ -10,7 +10,6 @@ use entroping_proxy::Exchange;
 use redb::{ReadableTable, TableDefinition, WriteTransaction};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use zstd::zstd_safe::CParameter;
 
 use super::file::StoreError;
 
@@ -40,8 +39,6 @@ pub(super) const STALE_PAGES_KEY: &str = "stale_pages";
 
 // Compression is the largest single cost of storing a big body. This level still halves JSON.
 const COMPRESSION_LEVEL: i32 = -10;
-// Leaving out shorter repeats saves a quarter of the time, and adds 2 to 8% to the size.
-const SHORTEST_REPEAT: u32 = 7;
 
 /// One run of `watch`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -83,9 +80,7 @@ pub(super) struct BlockEncoder {
 
 impl BlockEncoder {
     pub fn new() -> Result<Self, StoreError> {
-        let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?;
-        compressor.set_parameter(CParameter::MinMatch(SHORTEST_REPEAT))?;
-        Ok(Self { compressor, plain: Vec::new() })
+        Ok(Self { compressor: zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?, plain: Vec::new() })
     }
 
     pub fn encode<'a>(
