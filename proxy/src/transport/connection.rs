@@ -15,11 +15,9 @@ use super::dial::Destination;
 use super::http1_shim::{ConnectionControl, Http1Shim, Stream};
 use super::intercept::{self, Intercepted};
 use super::pool::Pool;
-use super::{MAX_HEAD_BYTES, MAX_HEADER_FIELDS, Proxy, forward};
+use super::{MAX_HEAD_BYTES, MAX_HEADER_FIELDS, Proxy, TLS_READ_BYTES, forward};
 use crate::{Origin, lock};
 
-/// Holds a usual first request or TLS hello. Larger reads bypass it.
-const FIRST_READ_BYTES: usize = 4096;
 const SPLICE_BUFFER_BYTES: usize = 16 << 10;
 pub const TLS_HANDSHAKE_RECORD: u8 = 0x16;
 
@@ -58,7 +56,7 @@ pub async fn serve(proxy: Arc<Proxy>, socket: TcpStream) -> io::Result<()> {
     let own_host = socket.local_addr()?.ip().to_canonical().to_string();
     let (mut stream, mut tunnel): (Stream, Option<Origin>) = (Box::new(socket), None);
     loop {
-        let mut reader = BufReader::with_capacity(FIRST_READ_BYTES, stream);
+        let mut reader = BufReader::with_capacity(TLS_READ_BYTES, stream);
         let protocol = Protocol::of(timeout(proxy.limits.idle, reader.fill_buf()).await??)?;
         stream = Box::new(reader);
         let secure = protocol == Protocol::Tls;

@@ -15,12 +15,13 @@ use hyper_util::rt::TokioIo;
 use percent_encoding::percent_decode_str;
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
+use tokio::io::BufReader;
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use url::Url;
 
-use super::RelayError;
 use super::http1_shim::Stream;
+use super::{RelayError, TLS_READ_BYTES};
 use crate::Origin;
 
 pub const HTTP1: &[u8] = b"http/1.1";
@@ -121,7 +122,7 @@ impl Dialer {
         let name = to.server_name.as_ref().unwrap_or(&to.origin.host).clone();
         let name = ServerName::try_from(name).map_err(|_| RelayError::BadDestination)?;
         let connector = if to.in_scope { &self.tls_in_scope } else { &self.tls_elsewhere };
-        let stream = self.open(&to.origin).await?;
+        let stream = BufReader::with_capacity(TLS_READ_BYTES, self.open(&to.origin).await?);
         let protocols = protocols.iter().map(|protocol| protocol.to_vec()).collect();
         let stream = connector.with_alpn(protocols).connect(name, stream).await?;
         let http2 = stream.get_ref().1.alpn_protocol() == Some(HTTP2);

@@ -43,6 +43,8 @@ use crate::{Origin, Scope};
 /// Far above the 8 to 64 KiB that servers accept. It is also the most that one read takes in.
 const MAX_HEAD_BYTES: usize = 256 << 10;
 const MAX_HEADER_FIELDS: usize = 1000;
+/// The most that a TLS record holds. Without a buffer below it, rustls reads a quarter at a time.
+const TLS_READ_BYTES: usize = 16 << 10;
 /// After a failed `accept`, this gives the system time to free a file descriptor.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 

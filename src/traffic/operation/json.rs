@@ -12,7 +12,8 @@ use super::{Operation, graphql};
 const TELLING_KEYS: [&str; 3] = ["\"method\"", "\"query\"", "\"operationName\""];
 
 pub fn operation(body: &str) -> Option<Operation> {
-    if !body.starts_with(['{', '[']) || !TELLING_KEYS.iter().any(|key| body.contains(key)) {
+    let has = |key: &&str| memchr::memmem::find(body.as_bytes(), key.as_bytes()).is_some();
+    if !body.starts_with(['{', '[']) || !TELLING_KEYS.iter().any(has) {
         return None;
     }
     let mut found = Vec::new();
