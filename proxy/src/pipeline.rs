@@ -12,9 +12,9 @@ use crate::{Body, Message};
 /// The thread sleeps this long after it empties the queue, so that captures gather into batches and
 /// the proxy seldom has to wake it.
 const IDLE_SLEEP: Duration = Duration::from_millis(4);
-const BATCH_BYTES: usize = 512 << 10;
+const BATCH_BYTES: usize = 256 << 10;
 /// Batches that may wait while the store commits.
-const WAITING_BATCHES: usize = 5;
+const WAITING_BATCHES: usize = 6;
 
 /// The proxy's only traffic output. It ends once the proxy and all its connections are dropped.
 pub type Records = mpsc::Receiver<Batch>;
@@ -70,7 +70,7 @@ impl Batch {
 
 fn size_in_memory(message: &Message) -> usize {
     let body = match &message.body {
-        Body::Text { text, .. } => text.len(),
+        Body::Text { text, .. } => text.capacity(),
         Body::Binary { kept, .. } => kept.as_ref().map_or(0, Vec::len),
         Body::Multipart { size, .. } => (*size).min(BATCH_BYTES as u64) as usize,
         Body::Empty | Body::Missing { .. } => 0,

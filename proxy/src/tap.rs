@@ -20,7 +20,7 @@ use crate::{BodyEnd, Capture, Headers, RawBody, RawMessage, lock};
 const OPEN_BODY_BYTES: usize = 256 << 20;
 /// Absorbs a page load during one slow commit. Past it all recorded traffic waits, the bodies of
 /// open exchanges included, so the queue cannot grow and no record is lost.
-const QUEUED_BYTES: usize = 2 << 20;
+pub(crate) const QUEUED_BYTES: usize = 1 << 20;
 /// How long an upload that outlasts its response may be silent before it counts as abandoned.
 pub(crate) const UPLOAD_SILENCE: Duration = Duration::from_secs(1);
 

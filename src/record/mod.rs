@@ -30,7 +30,7 @@ use crate::terminal;
 const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 /// While there is scrubbing to do, most of the time between commits goes to that.
 const SCRUBBING_INTERVAL: Duration = Duration::from_millis(50);
-const COMMIT_BYTES: usize = 3 << 20;
+const COMMIT_BYTES: usize = 2560 << 10;
 const ACCEPT_BACKLOG: u32 = 1024;
 
 /// Listening, with its session begun.

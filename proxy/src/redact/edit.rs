@@ -13,6 +13,9 @@ use super::scan::{Layers, SourceSpan};
 use crate::placeholder::{ESCAPED_MARKER, MARKER, escape_flag};
 use crate::{Category, Placeholder, Shape, Tag};
 
+/// Generous, since a text that outgrows its room gets twice as much.
+const USUAL_PLACEHOLDER_BYTES: usize = 48;
+
 #[derive(Clone, Copy)]
 pub(super) enum Style<'a> {
     /// With the env file's variable names, by the hash of their values.
@@ -138,7 +141,8 @@ impl Edits {
         // Among edits that start at one byte, the widest wins, and then the outermost layer.
         self.0
             .sort_by_key(|edit| (edit.span.range.start, Reverse(edit.span.range.end), edit.layer));
-        out.reserve(end + self.0.len() * 16);
+        let growth = |edit: &Edit| USUAL_PLACEHOLDER_BYTES.saturating_sub(edit.span.range.len());
+        out.reserve(end + self.0.iter().map(growth).sum::<usize>());
         let mut copied = 0;
         for edit @ Edit { span, identity, named_as, .. } in
             self.0.iter().take_while(|edit| edit.span.range.start < end)

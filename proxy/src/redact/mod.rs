@@ -62,6 +62,12 @@ impl Deref for Redacted {
     }
 }
 
+impl From<Redacted> for Exchange {
+    fn from(redacted: Redacted) -> Self {
+        redacted.0
+    }
+}
+
 pub struct Recorded {
     pub exchange: Redacted,
     /// What this exchange showed about earlier ones.

@@ -5,7 +5,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use super::*;
-use crate::tap::Backlog;
+use crate::tap::{Backlog, QUEUED_BYTES};
 
 impl Observer for Counts {
     fn counts(&self) -> &Counts {
@@ -84,7 +84,7 @@ async fn past_the_connection_limit_a_client_waits_its_turn() {
 
 #[tokio::test]
 async fn open_exchanges_add_nothing_to_a_full_queue() {
-    const SIZE: usize = 1 << 20;
+    const SIZE: usize = QUEUED_BYTES / 2;
     let (mut proxy, listener, origin) = build(Limits::default()).await;
     let (address, backlog) = (listener.local_addr().unwrap(), Arc::<Backlog>::default());
     let (queue, captures) = std::sync::mpsc::channel();

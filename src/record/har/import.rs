@@ -14,7 +14,7 @@ use crate::record::{ActiveSession, SessionOptions, Summary};
 use crate::terminal::{Progress, count};
 
 /// Of HAR text. Each commit waits for the disk.
-const COMMIT_BYTES: usize = 4 << 20;
+const COMMIT_BYTES: usize = 2 << 20;
 
 pub struct Imported {
     pub summary: Summary,

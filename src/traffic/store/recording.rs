@@ -1,10 +1,9 @@
 //! The writing side of the store: one session, appended to in batches.
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use entroping_proxy::{Body, Exchange, Recorded, Scrubber};
+use entroping_proxy::{Exchange, Message, Recorded, Scrubber};
 use jiff::Timestamp;
 use redb::{ReadableTable, WriteTransaction};
 
@@ -110,8 +109,8 @@ impl Recording {
     pub fn append(&mut self, batch: Vec<Recorded>) -> Result<()> {
         let (redacted, notices): (Vec<_>, Vec<_>) =
             batch.into_iter().map(|recorded| (recorded.exchange, recorded.hindsight)).unzip();
-        let accepted = redacted.iter().filter(|_| self.refusal.is_none());
-        let mut exchanges: Vec<_> = accepted.map(|exchange| Cow::Borrowed(&**exchange)).collect();
+        let accepted = redacted.into_iter().filter(|_| self.refusal.is_none());
+        let mut exchanges: Vec<_> = accepted.map(Exchange::from).collect();
         let notices = notices.into_iter().flatten().collect();
         self.scrubs.add(notices, self.session.records, &mut exchanges);
 
@@ -125,7 +124,7 @@ impl Recording {
         let outcome = outcome.and_then(|()| match &exchanges[..] {
             _ if self.refusal.is_some() => Ok(()),
             [] => self.erase_while_idle(),
-            exchanges => self.commit(exchanges),
+            _ => self.commit(exchanges),
         });
         if let Err(error) = outcome {
             self.refusal.get_or_insert(error.into());
@@ -167,11 +166,13 @@ impl Recording {
         self.refusal.clone().map_or(Ok(()), Err)
     }
 
-    fn commit(&mut self, exchanges: &[Cow<Exchange>]) -> Result<(), StoreError> {
+    /// Each block's exchanges are freed once it is compressed, so that the traffic that arrives
+    /// while the disk is busy takes their place in memory.
+    fn commit(&mut self, exchanges: Vec<Exchange>) -> Result<(), StoreError> {
         let mut session = self.session.clone();
         self.writer.write(|transaction| {
             for run in block_runs(exchanges) {
-                let block = self.encoder.encode(run.iter().map(|exchange| &**exchange))?;
+                let block = self.encoder.encode(run.iter())?;
                 if self.earlier_bytes + session.bytes + block.size_on_disk() > self.max_bytes {
                     self.refusal = Some(Diagnostic::new(
                         format!("{STORE_PATH} has reached its size cap of {} bytes", self.max_bytes),
@@ -290,25 +291,23 @@ pub(super) fn delete(transaction: &WriteTransaction, keys: Range<u64>) -> Result
     Ok(bytes)
 }
 
-fn block_runs<'a>(
-    exchanges: &'a [Cow<'a, Exchange>],
-) -> impl Iterator<Item = &'a [Cow<'a, Exchange>]> {
-    let mut bytes = 0;
-    exchanges.split_inclusive(move |exchange| {
-        let Exchange { call, content } = &**exchange;
-        let body_bytes = |body: &Body| body.text().map_or(0, str::len);
-        let messages = [&content.request, &content.response];
-        bytes += call.url.len()
-            + messages
-                .iter()
-                .map(|own| own.headers.as_text().len() + body_bytes(&own.body))
-                .sum::<usize>();
-        let full = bytes >= BLOCK_BYTES;
-        if full {
-            bytes = 0;
+fn block_runs(exchanges: Vec<Exchange>) -> impl Iterator<Item = Vec<Exchange>> {
+    let mut rest = exchanges.into_iter();
+    std::iter::from_fn(move || {
+        let (mut run, mut bytes) = (Vec::new(), 0);
+        while bytes < BLOCK_BYTES
+            && let Some(exchange) = rest.next()
+        {
+            bytes += text_bytes(&exchange);
+            run.push(exchange);
         }
-        full
+        (!run.is_empty()).then_some(run)
     })
+}
+
+fn text_bytes(Exchange { call, content }: &Exchange) -> usize {
+    let of = |own: &Message| own.headers.as_text().len() + own.body.text().map_or(0, str::len);
+    call.url.len() + of(&content.request) + of(&content.response)
 }
 
 /// Gives the last session's id, and the size of the sessions that remain.

@@ -1,6 +1,5 @@
 //! Rewrites the stored exchanges in which hindsight has found secrets, a little at a time.
 
-use std::borrow::Cow;
 use std::time::Instant;
 
 use entroping_proxy::{Exchange, Hindsight, LateSecrets, Scrubber};
@@ -34,14 +33,14 @@ impl ScrubQueue {
     }
 
     /// Scrubs `batch`, which is about to follow the `stored` exchanges, and queues the rest.
-    pub fn add(&mut self, mut notices: Vec<Hindsight>, stored: u64, batch: &mut [Cow<Exchange>]) {
+    pub fn add(&mut self, mut notices: Vec<Hindsight>, stored: u64, batch: &mut [Exchange]) {
         if notices.is_empty() {
             return;
         }
         let secrets = LateSecrets::new(notices.iter());
         for (_, exchange) in (stored..).zip(batch).filter(|(number, _)| secrets.may_be_in(*number))
         {
-            self.scrubber.scrub(&secrets, exchange.to_mut());
+            self.scrubber.scrub(&secrets, exchange);
         }
         notices.retain(|notice| *notice.exchanges().start() < stored);
         self.waiting.append(&mut notices);
