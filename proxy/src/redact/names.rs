@@ -223,7 +223,7 @@ impl Names {
         self.get_if_name(value).map(|name| name.meaning).filter(|meaning| meaning.is_secret())
     }
 
-    #[inline]
+    #[inline(always)]
     fn recall(&self, name: &str) -> Option<Name> {
         match short_key(name) {
             Some(key) => self.short_cache.get(&key).copied(),

@@ -40,7 +40,7 @@ pub(super) fn is_password_like(value: &str) -> bool {
     {
         return value.len() >= 32 || (value.len() >= 8 && is_random(value));
     }
-    if spelling.is_opaque() || has_password_mix(spelling) {
+    if spelling.is_opaque() || (spelling.has_any(PASSWORD_SYMBOLS) && is_strong_password(value)) {
         return true;
     }
     let has_symbol = spelling.has_any(PASSWORD_SYMBOLS)
@@ -95,24 +95,20 @@ pub(super) fn is_passphrase(value: &str) -> bool {
 /// Letters, digits and symbols mixed as only passwords mix them, so that no other reason is needed.
 #[inline]
 pub fn is_strong_password(value: &str) -> bool {
-    PASSWORD_LENGTHS.contains(&value.len()) && has_password_mix(Spelling::of(value))
-}
-
-#[inline]
-fn has_password_mix(spelling: Spelling) -> bool {
-    const ALLOWED: CharSet = CharSet::ALPHANUMERIC.union(PASSWORD_SYMBOLS).and("-_+~`");
-    spelling.has_any(PASSWORD_SYMBOLS)
-        && spelling.has_only(ALLOWED)
-        && PASSWORD_LENGTHS.contains(&spelling.text.len())
-        && has_symbols_as_password(spelling.text)
-}
-
-/// Whether the symbols in a word stand as in a password, and not as in some notation.
-fn has_symbols_as_password(value: &str) -> bool {
-    let stop = const { CharSet::ALPHANUMERIC.and("-_+~") }.prefix_length(value);
-    let Some(&symbol) = value.as_bytes().get(stop).filter(|&&it| PASSWORD_SYMBOLS.has(it)) else {
+    const IN_WORD: CharSet = CharSet::ALPHANUMERIC.and("-_+~");
+    if !PASSWORD_LENGTHS.contains(&value.len()) {
         return false;
-    };
+    }
+    let stop = IN_WORD.prefix_length(value);
+    value.as_bytes().get(stop).is_some_and(|&byte| PASSWORD_SYMBOLS.has(byte))
+        && Spelling::of(&value[stop..]).has_only(const { IN_WORD.union(PASSWORD_SYMBOLS).and("`") })
+        && has_symbols_as_password(value, stop)
+}
+
+/// Whether the symbols in a word stand as in a password, and not as in some notation. The first is
+/// at `stop`.
+fn has_symbols_as_password(value: &str, stop: usize) -> bool {
+    let symbol = value.as_bytes()[stop];
     let (before, after) = (&value[..stop], &value[stop + 1..]);
     let count = |test: fn(&u8) -> bool| value.bytes().filter(test).count();
     let has_second_symbol = after.bytes().any(|it| PASSWORD_SYMBOLS.has(it) && it != symbol);
@@ -197,12 +193,8 @@ pub(super) fn has_long_token(value: &str) -> bool {
 
 /// Letters of both cases and digits, drawn at random as keys are. Hashes are hex or padded base64.
 pub(super) fn is_key_like(value: &str) -> bool {
-    let is_spelled_as_key = |spelling: Spelling| {
-        spelling.has_any(CharSet::UPPERCASE)
-            && spelling.has_only(const { CharSet::ALPHANUMERIC.and("-_") })
-    };
     value.len() <= 200
-        && is_spelled_as_key(Spelling::of(value))
+        && const { CharSet::ALPHANUMERIC.and("-_") }.prefix_length(value) == value.len()
         && value.split(['-', '_']).any(is_jumble)
         && is_bare_token(value)
         && base64_text(value).is_none()

@@ -251,7 +251,7 @@ fn next_tag(text: &str, from: usize) -> usize {
             next.is_ascii_alphabetic() || !next.is_ascii() || b"/!?_".contains(next)
         })
     };
-    let mut at = next_byte(text, from, b'<');
+    let mut at = if bytes.get(from) == Some(&b'<') { from } else { next_byte(text, from, b'<') };
     while at < text.len() && !opens(&at) {
         at = next_byte(text, at + 1, b'<');
     }

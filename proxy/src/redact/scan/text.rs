@@ -112,10 +112,8 @@ impl Scanner<'_> {
 
     /// The words of a script are its own, but its string literals may be passwords.
     fn read_strings(&mut self, range: Span) {
-        let mut start = range.start;
-        for end in memchr::memchr2_iter(b'"', b'\'', self.text[range.clone()].as_bytes())
-            .map(|at| range.start + at)
-        {
+        let (bytes, mut start) = (&self.text.as_bytes()[..range.end], range.start);
+        while let Some(end) = find(bytes, start, |block| one_of(block, b"\"'")) {
             if start > range.start && is_strong_password(&self.text[start..end]) {
                 self.add_guess(start..end, Guess::Secret(Category::Password));
             }

@@ -16,6 +16,8 @@ use crate::redact::values::{
 use crate::redact::vocabulary::AUTH_SCHEMES;
 use crate::text::{is_opaque, is_uuid};
 
+/// Less than this holds no word, no escape of a visible character, and no `a=1`.
+const SHORTEST_TELLING_VALUE: usize = 3;
 const SHORTEST_ID: usize = 16;
 // Services give ids of up to about 30 characters. A client that was not given one has few to send.
 const SHORTEST_ISSUED_KEY: usize = 32;
@@ -44,6 +46,9 @@ impl Scanner<'_> {
         }
         if self.context.is_response && value.starts_with("data:image/") {
             self.add_guess(range.clone(), Guess::Picture);
+        }
+        if value.len() < SHORTEST_TELLING_VALUE {
+            return self.match_patterns(range);
         }
         match self.guess(meaning, value, punctuation) {
             Some(guess) => self.add_guess(range.clone(), guess),
