@@ -127,7 +127,10 @@ impl Client {
     async fn serve_requests(self: Arc<Self>, stream: Stream) -> Option<(OnUpgrade, Handover)> {
         self.control.set_takes_requests(true);
         let client = self.clone();
-        let service = service_fn(move |request| forward::answer(client.clone(), request));
+        // An exchange begins before its future is polled: hyper may meet the end of input in between.
+        let service = service_fn(move |request| {
+            forward::answer(client.clone(), client.control.begin_exchange(), request)
+        });
         let http: std::pin::Pin<Box<dyn Future<Output = hyper::Result<()>> + Send>> = if self.http2
         {
             let mut builder = http2::Builder::new(TokioExecutor::new());

@@ -16,6 +16,7 @@ use tokio::sync::Notify;
 use super::body::{BoxError, Relayed, Source};
 use super::connection::{Client, Handover};
 use super::dial::Destination;
+use super::http1_shim::OpenExchange;
 use super::reverse::Mapping;
 use super::{RelayError, error, message};
 use crate::Origin;
@@ -29,9 +30,9 @@ type ClientResponse = Response<Either<Relayed, Full<Bytes>>>;
 /// An error makes hyper end the client's connection or stream.
 pub async fn answer(
     client: Arc<Client>,
+    open: OpenExchange,
     request: Request<Incoming>,
 ) -> Result<ClientResponse, BoxError> {
-    let open = client.control.begin_exchange();
     let outcome = if request.method() == Method::CONNECT {
         Box::pin(connect(&client, request)).await.map(|()| Response::new(Relayed::default()))
     } else {

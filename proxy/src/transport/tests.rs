@@ -82,6 +82,22 @@ async fn past_the_connection_limit_a_client_waits_its_turn() {
     assert_eq!(already_closed.unwrap(), 0);
 }
 
+/// The proxy shares this thread, so it cannot read between the request and its end.
+#[tokio::test]
+async fn a_request_that_arrives_together_with_the_end_of_sending_is_answered() {
+    let (proxy, origin) = start(Limits::default()).await;
+    tokio::spawn(async move {
+        let (mut server, _) = origin.accept().await.unwrap();
+        assert!(server.read(&mut [0; 1024]).await.unwrap() > 0);
+        server.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").await.unwrap();
+    });
+    let mut client = send(proxy, b"").await;
+    tokio::time::sleep(Duration::from_millis(50)).await;
+    client.write_all(b"GET / HTTP/1.1\r\n\r\n").await.unwrap();
+    client.shutdown().await.unwrap();
+    assert!(until_closed(client).await.starts_with("HTTP/1.1 204"));
+}
+
 #[tokio::test]
 async fn open_exchanges_add_nothing_to_a_full_queue() {
     const SIZE: usize = QUEUED_BYTES / 2;
