@@ -131,10 +131,10 @@ impl Inputs {
         self.has_sent_env_secret && Placeholder::all_in(query).any(|it| it.1.tag == secret.tag)
     }
 
-    /// Likewise, a password that one write sends outside a login, or that a new record is given, is
-    /// likelier being stored than checked.
+    /// Likewise, or in a browser's form, a password that one write sends outside a login, or that a
+    /// new record is given, is likelier being stored than checked.
     fn is_stored_password(&self, secret: &Placeholder<'_>, field: &str, step: &Step) -> bool {
-        self.has_sent_env_secret
+        (self.has_sent_env_secret || (self.has_env && step.is_from_browser()))
             && matches!(secret.category, Category::Password | Category::Secret)
             && !is_login(step)
             && (is_creation(step) || !self.reused.contains(&secret.tag))

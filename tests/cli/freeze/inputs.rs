@@ -247,3 +247,17 @@ fn a_pin_that_is_set_and_then_checked_differs_from_a_wrong_one() {
     project
         .sends(&script("Made-up-Pa55word-1!", "Made-up-Pa55word-2!"), "password=Plum+Orchard/41");
 }
+
+#[test]
+fn a_button_that_is_named_after_passwords_need_not_be_supplied() {
+    let form = "application/x-www-form-urlencoded";
+    let press = |label| {
+        vec![
+            call("POST /app", 204)
+                .with("User-Agent", "Mozilla/5.0")
+                .sending(form, format!("changeOwnPW={label}")),
+        ]
+    };
+    let project = frozen_with_env("password=Plum+Orchard/41", press("Change"));
+    project.sends(&press("Made-up-Pa55word-1%21"), "");
+}
