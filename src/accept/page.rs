@@ -54,7 +54,7 @@ pub fn revise(response: &mut Response<'_>, actuals: &Actuals) {
     }
     let orders = response.open_checks().filter_map(|(index, check)| {
         let old = Pattern::of(check).filter(Pattern::is_row_order)?;
-        Some((index, reordered(response, check, &old, page_text.as_deref()?)))
+        Some((index, reordered(response, check, &old, page_text?)))
     });
     for (index, verdict) in Vec::from_iter(orders) {
         response.decide(index, verdict);

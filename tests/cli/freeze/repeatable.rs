@@ -203,7 +203,7 @@ fn the_size_of_content_that_holds_a_new_name_is_not_held() {
     let note =
         json!({"title": "Hive care", "content": "Hive care\nSmoke first, then lift the lid."});
     let project = project().recorded([call("POST /notes", 201)
-        .sending("application/json", &note.to_string())
+        .sending("application/json", note)
         .answering("application/json", r#"{"id":7,"size":41}"#)]);
     project.run(FREEZE).succeeds();
     project.test_has(&[r#"jsonpath "$.size" isNumber"#]);
