@@ -10,7 +10,7 @@ use crate::analysis::body::{Format, Kind};
 use crate::analysis::effect::{Effect, is_login};
 use crate::analysis::flow::{BASE_URL, Flow, Step};
 use crate::analysis::naming::{FieldContext, snake_case};
-use crate::analysis::sharing::{RUN_ID, RUN_ID_DIGITS};
+use crate::analysis::sharing::{RUN_ID, RUN_ID_DIGITS, form_page};
 use crate::analysis::stability::as_number;
 use crate::analysis::vocabulary::{
     CLIENT_DRAWN, CREATIONS, PKCE_CHALLENGE, PKCE_VERIFIER, PRESENT_PASSWORDS, USER_NAMES,
@@ -31,6 +31,8 @@ pub struct Inputs {
     secrets: HashMap<Tag, ValueId>,
     /// Secrets that the service took at least once.
     accepted: HashSet<Tag>,
+    /// Passwords to which the service responded with words about its rules.
+    criticised: HashSet<Tag>,
     /// Secrets that more than one request sent outside a login, so no single one was setting them.
     reused: HashSet<Tag>,
     env_names: Vec<String>,
@@ -62,6 +64,12 @@ impl Inputs {
                     inputs.accepted.insert(secret.tag);
                     inputs.logs_in |=
                         matches!(secret.category, Category::Password | Category::ApiKey);
+                }
+                if secret.category == Category::Password
+                    && !inputs.accepted.contains(&secret.tag)
+                    && cites_password_rules(&flow.steps, index)
+                {
+                    inputs.criticised.insert(secret.tag);
                 }
                 let may_be_set = matches!(secret.category, Category::Password | Category::Secret);
                 if may_be_set
@@ -145,12 +153,10 @@ impl Inputs {
     /// A new password that the service refused with words about its rules must be refused again.
     fn was_too_weak(&self, secret: &Placeholder<'_>, field: &str, step: &Step) -> bool {
         let body = step.request().body.text().unwrap_or_default();
-        let shown = step.page().map_or(step.response_text(), |page| &page.text);
-        secret.category == Category::Password
+        self.criticised.contains(&secret.tag)
             && !self.accepted.contains(&secret.tag)
             && !PRESENT_PASSWORDS.has_stem_of(field)
             && (is_creation(step) || is_confirmed(secret, body))
-            && WEAKNESSES.occur_in(shown)
     }
 
     /// A fake that is new in each run, for what a service takes only once: the address of a new
@@ -348,6 +354,15 @@ fn fits(variable: &str, field: &str, value: &str) -> bool {
     value.len() >= DISTINCT_LENGTH
         || (USER_NAMES.occur_in(variable) && USER_NAMES.occur_in(field))
         || (field.len() > 4 && snake_case(field).eq_ignore_ascii_case(variable))
+}
+
+/// Rules that the form's own page stated are help, and no complaint.
+fn cites_password_rules(steps: &[Step], index: usize) -> bool {
+    let step = &steps[index];
+    let Some(page) = step.page() else { return WEAKNESSES.occur_in(step.response_text()) };
+    let form = form_page(steps, index).and_then(|at| steps[at].page());
+    let mut rules = page.cells.iter().filter(|cell| WEAKNESSES.occur_in(&cell.text));
+    rules.any(|rule| form.is_none_or(|form| !form.text.contains(&rule.text)))
 }
 
 fn is_creation(step: &Step) -> bool {

@@ -261,3 +261,19 @@ fn a_button_that_is_named_after_passwords_need_not_be_supplied() {
     let project = frozen_with_env("password=Plum+Orchard/41", press("Change"));
     project.sends(&press("Made-up-Pa55word-1%21"), "");
 }
+
+#[test]
+fn a_forms_standing_help_does_not_make_a_new_password_weak() {
+    let page = r#"<p>Use at least 8 characters.</p><input type="password">"#;
+    let form = "password1=Damson-Heron-58&password2=Damson-Heron-58";
+    let project = frozen_with_env(
+        "password=Plum+Orchard/41",
+        vec![
+            call("GET /account", 200).answering("text/html", page),
+            call("POST /account", 200)
+                .sending("application/x-www-form-urlencoded", form)
+                .answering("text/html", format!("<p>Saved.</p>{page}")),
+        ],
+    );
+    project.test_has(&["Made-up-Pa55word"]);
+}
