@@ -17,6 +17,8 @@ const FEWEST_PAGES: usize = 3;
 const RECENT_TYPED: usize = 48;
 /// How many cells back the headings of a table of readings are looked for.
 const LARGEST_STATUS_TABLE: usize = 400;
+/// How far from one reading the label of another is looked for.
+const NEAR_CELLS: usize = 12;
 /// How far the other parts of a date and a time may be from its year.
 const DATE_CELLS: usize = 5;
 /// How many steps back an earlier view of a page is looked for.
@@ -80,7 +82,7 @@ impl<'a> Stability<'a> {
         if self.graph.evidence.is_changing_cell(page, index) {
             return Expected::varying(Reason::Changed);
         }
-        if is_machine_reading(page, index) {
+        if is_machine_reading(page, index) || is_labelled_as_reading(page, index) {
             return Expected::varying(Reason::Measure);
         }
         match self.may_count_others(page, index) {
@@ -201,6 +203,17 @@ fn is_machine_reading(page: &Page, index: usize) -> bool {
     let is_reading = |heading: &&Cell| MACHINE_LOADS.occur_in(&heading.text);
     headings.get(column).is_some_and(is_reading)
         && headings.into_iter().filter(is_reading).count() > 1
+}
+
+/// Whether a cell is a fraction or a percentage beside a label such as `CPU`, among several such.
+fn is_labelled_as_reading(page: &Page, index: usize) -> bool {
+    let (cell, before) = (&page.cells[index], page.cells[..index].last());
+    let is_label = |it: &&Cell| MACHINE_LOADS.occur_in(&it.text);
+    let around = || page.cells[index.saturating_sub(NEAR_CELLS)..].iter().take(2 * NEAR_CELLS);
+    cell.text.contains(['.', '%'])
+        && cell.text.trim_end_matches([' ', '%']).parse::<f64>().is_ok()
+        && before.filter(is_label).is_some_and(|label| label.place.row == cell.place.row)
+        && around().filter(is_label).count() > 1
 }
 
 /// The start of a cell that partly varies, as `Bees :` of `Bees : 9:41`, if no cell of `page`

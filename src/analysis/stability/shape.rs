@@ -134,6 +134,8 @@ mod tests {
         assert_eq!(marked("Running as pid 23300, 2 workers"), ["pid 23300"]);
         assert_eq!(marked("Role_2027-01-02_22-18-06.csv"), ["2027-01-02_22-18-06"]);
         assert_eq!(marked("Save db_2027_01_02.sql, not db_2019_03_04.sql"), ["2027_01_02"]);
+        assert_eq!(marked("Its PID is 141. The disk is 55% full"), ["PID is 141", "55%"]);
+        assert_eq!(marked("Memory foam, 20% off"), [""; 0]);
         assert_eq!(marked("Second-3599"), ["Second-3599"]);
         assert_eq!(marked("Logged in as admin, due in 5m"), ["in 5m"]);
         assert_eq!(marked("From 51.0543000000 in 0.0312457"), ["0.0312457"]);

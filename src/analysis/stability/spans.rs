@@ -24,6 +24,9 @@ static FILE_STAMP: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:\b|_)((20\d\d)[-_.]?[01]\d[-_.]?[0-3]\d(?:[-_T]?[0-2]\d(?:[-_.h]?[0-5]\d){1,2})?)(?:\b|_)",
     )
 });
+static RESOURCE: LazyLock<Regex> =
+    LazyLock::new(|| compile(r"(?i)\b(?:disk|file ?system|cpu|swap|memory us)"));
+static PERCENTAGE: LazyLock<Regex> = LazyLock::new(|| compile(r"\b\d+(?:\.\d+)? ?%"));
 static SHORT_WEEKDAY: LazyLock<Regex> =
     LazyLock::new(|| compile(r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b"));
 static CHANGING: LazyLock<Regex> = LazyLock::new(|| {
@@ -37,7 +40,7 @@ static CHANGING: LazyLock<Regex> = LazyLock::new(|| {
             &time_pattern(),
             &format!(r"\b(?i:{span}(?:,? {span})? (?:ago|from now)|in {span}|(?:moments|seconds) ago|just now|^now$)"),
             &format!(r"\b(?:\d+[hm] ?)*\d+(?:\.\d+)? ?{SHORT_UNIT}\b|\bPT[\d.HM]+S\b|\bSecond-\d+"),
-            r"\b(?i:p?pid)[ :=#]{1,2}\d+",
+            r"\b(?i:p?pid|process id)(?: is)?[ :=#]{1,2}\d+",
             r"\b\d+\.\d{5,}(?:e[+-]?\d+)?|\b0x[0-9a-f]{6,}",
             r"\b(?:\d\d?/|Q[1-4] )?20\d\d(?:[-/](?:[WQ]\d\d?|[01]\d))?\b",
             r#"(?:/private)?(?:/tmp|/var/folders)/[^ \t\r\n"'<>]+"#,
@@ -82,6 +85,10 @@ pub fn varying_spans(text: &str, clock_us: i64) -> Vec<Range<usize>> {
         }
     }
     found.extend(file_stamps(text, clock_us));
+    // As in `The disk is 55% full`.
+    if text.contains('%') && RESOURCE.is_match(text) {
+        found.extend(PERCENTAGE.find_iter(text).map(|it| it.range()));
+    }
     // As in `2027-01-04 (Mon)`.
     if found.iter().any(|span| is_date(&text[span.clone()])) {
         found.extend(SHORT_WEEKDAY.find_iter(text).map(|day| day.range()));

@@ -405,3 +405,13 @@ fn an_id_is_named_after_its_record_and_not_after_the_verb_before_it() {
     });
     project.test_has(&["/products/edit/{{product_id}}"]);
 }
+
+#[test]
+fn readings_beside_their_labels_vary_and_other_fractions_do_not() {
+    let status = |draw: Draw| {
+        let (ratio, cpu) = draw.pick(("10.96", "3%"), ("8.30", "41%"));
+        let rows = format!("<tr><td>mem_ratio<td>{ratio}<tr><td>CPU<td>{cpu}<tr><td>Rate<td>1.25");
+        vec![page("GET /", "Queue", &format!("<table>{rows}</table>"))]
+    };
+    replays(status).catches(status, "1.25", "1.75");
+}
