@@ -97,9 +97,12 @@ impl<'a> FieldContext<'a> {
 
 /// The last segment of a path that names a kind of thing.
 pub fn collection(path: &str) -> &str {
+    // A segment that was redacted names nothing.
     let mut stems =
         path.rsplit('/').map(|segment| segment.split(['.', ';']).next().unwrap_or(segment));
-    stems.find(|stem| is_wording(stem) && noun(stem).is_some()).unwrap_or_default()
+    stems
+        .find(|stem| !stem.starts_with('~') && is_wording(stem) && noun(stem).is_some())
+        .unwrap_or_default()
 }
 
 /// A variable's name: ASCII, starting with a letter, and not too long to read.

@@ -3,6 +3,7 @@
 use entroping_proxy::text::is_random;
 use foldhash::{HashMap, HashSet};
 
+use super::shape::date_of;
 use super::{Expected, Reason, Stability, varying_spans};
 use crate::analysis::ValueKey;
 use crate::analysis::body::parts::spelling_in;
@@ -76,7 +77,7 @@ impl<'a> Stability<'a> {
 
     pub fn of_cell(self, page: &Page, index: usize) -> Expected {
         let cell = &page.cells[index];
-        if is_hidden_date_part(page, index) {
+        if is_hidden_date_part(page, index) || is_year_on_offer(page, index, self.step.clock_us()) {
             return Expected::varying(Reason::Time);
         }
         if self.graph.evidence.is_changing_cell(page, index) {
@@ -179,6 +180,16 @@ fn is_hidden_date_part(page: &Page, index: usize) -> bool {
         && cell.text.len() <= 2
         && cell.text.parse::<u8>().is_ok()
         && around().any(|it| it.place.is_hidden && is_year(it))
+}
+
+/// A list of years around this one moves on each January.
+fn is_year_on_offer(page: &Page, index: usize, clock_us: i64) -> bool {
+    let cell = &page.cells[index];
+    let year = |it: &Cell| it.text.parse::<i16>().ok().filter(|year| (1900..2200).contains(year));
+    let choices = || page.cells.iter().filter(|it| it.place.row == cell.place.row);
+    cell.place.is_choice
+        && year(cell).is_some()
+        && choices().any(|it| year(it) == Some(date_of(clock_us).year()))
 }
 
 /// What pages must have in common to share a cell. A footer may say how long each page took.

@@ -415,3 +415,25 @@ fn readings_beside_their_labels_vary_and_other_fractions_do_not() {
     };
     replays(status).catches(status, "1.25", "1.75");
 }
+
+#[test]
+fn a_list_of_the_years_around_this_one_may_move_on() {
+    replays(|draw| {
+        let years = draw.pick(2022..2033, 2023..2034).map(|year| format!("<option>{year}"));
+        vec![page("GET /", "New", &format!("<select>{}</select>", String::from_iter(years)))]
+    });
+}
+
+#[test]
+fn no_variable_is_named_after_a_placeholder() {
+    let project = replays(|draw| {
+        let (token, pk) = (draw.token("link"), draw.hex("pk", 12));
+        let link = format!("/invitations/accept/{token}");
+        vec![
+            page("GET /", "Start", &format!("<a href='{link}'>Accept</a>")),
+            page(&format!("GET {link}"), "Plant", &format!("<a data-pk='{pk}'>Delete</a>")),
+            call(&format!("DELETE /plants?pks={pk}"), 204),
+        ]
+    });
+    assert!(!project.read(TEST).contains("redacted_"), "{}", project.read(TEST));
+}
