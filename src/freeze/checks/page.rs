@@ -2,6 +2,7 @@
 
 use entroping_proxy::Placeholder;
 use indexmap::IndexMap;
+use regex::Regex;
 
 use super::{Checks, LONGEST_VALUE, LOOSENED, NotHeld, pattern};
 use crate::analysis::body::{Cell, Document, Node, Page, ROWS, TEXT_STEPS, TITLE};
@@ -16,6 +17,10 @@ const PARAGRAPH_BYTES: usize = 200;
 const LONGEST_ROW: usize = 600;
 const MOST_BLOCKS: usize = 200;
 const MOST_VANISHED: usize = 10;
+const MOST_LOOKALIKES: usize = 20;
+
+/// For the text of each block, the positions of its cells and how often the page has it.
+type Copies = IndexMap<String, (Vec<usize>, usize)>;
 
 /// Gives the text of [`Page::text`] from the HTML that `source` gives.
 fn page_text(mut source: Probe) -> Probe {
@@ -84,7 +89,7 @@ impl Checks<'_> {
 
     fn assert_blocks(&mut self, page: &Page, source: Probe) {
         self.found.page_text = Some(page_text(source));
-        let mut copies = IndexMap::<_, (Vec<usize>, usize)>::new();
+        let mut copies = Copies::new();
         let counts_copies = !self.stability.is_shared_page(page);
         for block in self.lasting_blocks(page) {
             let text = Vec::from_iter(block.iter().map(|&at| &*page.cells[at].text)).join(" | ");
@@ -100,10 +105,39 @@ impl Checks<'_> {
                 self.found.not_held.extend(block.iter().map(not_held));
             } else if page.text.contains(text) {
                 self.assert_block(page, block, if counts_copies { *times } else { 1 });
+                if counts_copies && self.is_row_of_numbers(page, block) {
+                    self.assert_beside_lookalikes(page, text, &copies);
+                }
             } else {
                 // Broken markup can put cells in another order than the source has them.
                 block.iter().for_each(|&at| self.assert_block(page, &[at], 1));
             }
+        }
+    }
+
+    fn is_row_of_numbers(&self, page: &Page, block: &[usize]) -> bool {
+        let is_steady = |&at: &usize| {
+            self.stability.of_cell(page, at).exactly().and_then(Text::literal).is_some()
+        };
+        let cells = || block.iter().map(|&at| &page.cells[at]);
+        cells().all(|cell| cell.place.is_data)
+            && cells().any(|cell| cell.text.contains(char::is_numeric))
+            && block.iter().all(is_steady)
+    }
+
+    /// A row of totals may read like a part of another row, which must not pass for it.
+    fn assert_beside_lookalikes(&mut self, page: &Page, text: &str, copies: &Copies) {
+        let barred = format!("| {text} |");
+        let rows = copies.iter().filter(|(_, (block, _))| page.cells[block[0]].place.is_data);
+        let in_row = |(row, (_, times)): (&String, &(_, usize))| {
+            times * format!("| {row} |").matches(&barred).count()
+        };
+        let times: usize = rows.filter(|(row, _)| row.contains(text)).map(in_row).sum();
+        let pattern = format!(r"\|( {} \|(.*\|)?){{{times}}}", escape(text));
+        if (copies[text].1 + 1..=MOST_LOOKALIKES).contains(&times)
+            && Regex::new(&pattern).is_ok_and(|it| it.is_match(&page.text))
+        {
+            self.add(Query::Variable(PAGE_TEXT).into(), Predicate::Matches(pattern));
         }
     }
 

@@ -437,3 +437,16 @@ fn no_variable_is_named_after_a_placeholder() {
     });
     assert!(!project.read(TEST).contains("redacted_"), "{}", project.read(TEST));
 }
+
+#[test]
+fn a_row_of_totals_is_held_though_another_row_ends_alike() {
+    let balance = |_| {
+        let rows = "<tr><td>Sales<td>135.50<td>135.50<tr><td><td><b>135.50</b><td>135.50";
+        vec![page(
+            "GET /",
+            "Balance",
+            &format!("<table><tr><th>Account<th>In<th>Out{rows}</table>"),
+        )]
+    };
+    replays(balance).catches(balance, "<b>135.50", "<b>271.00");
+}
