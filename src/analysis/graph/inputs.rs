@@ -142,10 +142,13 @@ impl Inputs {
     /// Likewise, or in a browser's form, a password that one write sends outside a login, or that a
     /// new record is given, is likelier being stored than checked.
     fn is_stored_password(&self, secret: &Placeholder<'_>, field: &str, step: &Step) -> bool {
+        // A client that is logged in makes a record at `/tokens/new`, though the route sounds like a login.
+        let is_logged_in = step.request().headers.get("authorization").is_some();
+        let creates =
+            is_creation(step) || (is_logged_in && CREATIONS.occur_in(step.address().path));
         (self.has_sent_env_secret || (self.has_env && step.is_from_browser()))
             && matches!(secret.category, Category::Password | Category::Secret)
-            && !is_login(step)
-            && (is_creation(step) || !self.reused.contains(&secret.tag))
+            && (creates || (!is_login(step) && !self.reused.contains(&secret.tag)))
             && !PRESENT_PASSWORDS.occur_in(field)
             && is_in_body(secret, step)
     }

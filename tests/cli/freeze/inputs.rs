@@ -237,7 +237,9 @@ fn a_pin_that_is_set_and_then_checked_differs_from_a_wrong_one() {
     let script = |right: &str, wrong: &str| {
         vec![
             call("POST /login", 200).sending_json(json!({"password": "Plum+Orchard/41"})),
-            call("POST /keypads/init", 200).sending_json(json!({"pin": right})),
+            call("POST /token/init", 200)
+                .with("Authorization", "Bearer Plum+Orchard/41")
+                .sending_json(json!({"pin": right})),
             call("POST /keypads/try", 200).sending_json(json!({"pin": right})),
             call("POST /keypads/try", 200).sending_json(json!({"pin": wrong})),
         ]
