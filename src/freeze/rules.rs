@@ -6,13 +6,13 @@ use crate::policy::{Key, Policy};
 use crate::project::Project;
 
 pub fn policy_rules(project: &Project, Policy { values, .. }: &Policy) -> Result<Rules> {
-    let mut rules = Rules::default();
+    let mut rules = Rules { machine_name: sysinfo::System::host_name(), ..Rules::default() };
     for (key, texts, ruling) in
         [("steady", &values.steady, Ruling::Steady), ("varying", &values.varying, Ruling::Varying)]
     {
         for (index, text) in texts.iter().enumerate() {
             match text.parse() {
-                Ok(rule) => rules.0.push((rule, ruling)),
+                Ok(rule) => rules.listed.push((rule, ruling)),
                 Err(fix) => {
                     let place = Key::of(&["values", key]).child(index);
                     return Err(Policy::source(project)?.refuse(

@@ -35,9 +35,13 @@ pub enum Ruling {
     Verified,
 }
 
-/// The first rule that fits wins.
 #[derive(Clone, Default)]
-pub struct Rules(pub Vec<(Rule, Ruling)>);
+pub struct Rules {
+    /// The first that fits wins.
+    pub listed: Vec<(Rule, Ruling)>,
+    /// The host name of this machine. A service on loopback will have another one in CI.
+    pub machine_name: Option<String>,
+}
 
 impl Rules {
     pub fn of_name(&self, step: &Step, name: &str) -> Option<Ruling> {
@@ -61,14 +65,14 @@ impl Rules {
     }
 
     pub fn texts<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = (&'a str, Ruling)> {
-        self.0.iter().filter_map(move |(rule, ruling)| match &rule.target {
+        self.listed.iter().filter_map(move |(rule, ruling)| match &rule.target {
             Target::Text(text) if rule.is_for(step) => Some((text.as_str(), *ruling)),
             _ => None,
         })
     }
 
     fn find(&self, step: &Step, fits: impl Fn(&Target) -> bool) -> Option<Ruling> {
-        self.0.iter().find(|(rule, _)| fits(&rule.target) && rule.is_for(step)).map(|it| it.1)
+        self.listed.iter().find(|(rule, _)| fits(&rule.target) && rule.is_for(step)).map(|it| it.1)
     }
 }
 

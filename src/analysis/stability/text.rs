@@ -209,7 +209,28 @@ impl Stability<'_> {
             let places = text.contains(spelled).then(|| text.match_indices(spelled));
             found.extend(places.into_iter().flatten().map(|(at, _)| at..at + spelled.len()));
         }
+        found.extend(self.machine_names(text));
         found
+    }
+
+    /// A name that is also an ordinary word counts only where it is joined on, as in `worker@box`.
+    fn machine_names(self, text: &str) -> Vec<Range<usize>> {
+        let evidence = &self.graph.evidence;
+        let Some(name) = evidence.rules.machine_name.as_deref().filter(|name| {
+            text.contains(name) && self.step.address().is_loopback() && !evidence.was_sent("", name)
+        }) else {
+            return Vec::new();
+        };
+        let is_word = name.chars().all(char::is_alphabetic);
+        let stands_alone = |at: &Range<usize>| {
+            let (before, after) = (&text[..at.start], &text[at.end..]);
+            let is_joined =
+                before.ends_with('@') || (before.ends_with('/') && !text.starts_with('/'));
+            !before.ends_with(char::is_alphanumeric)
+                && !after.starts_with(char::is_alphanumeric)
+                && (!is_word || (is_joined && !after.starts_with(['/', '.'])))
+        };
+        text.match_indices(name).map(|(at, _)| at..at + name.len()).filter(stands_alone).collect()
     }
 }
 

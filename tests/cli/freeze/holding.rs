@@ -211,3 +211,16 @@ fn an_object_that_is_keyed_by_ids_may_not_gain_an_entry() {
     project.catches(plant, r#""editors":{"#, r#""editors":{"*":{"read":true},"#);
     project.catches(plant, r#""voters":{"#, r#""voters":{"*":3,"#);
 }
+
+#[test]
+fn this_machines_name_is_not_held_for_a_service_that_runs_on_it() {
+    let name = sysinfo::System::host_name().unwrap();
+    let body = serde_json::json!({"origin": format!("sensor/{name}")});
+    let origin = crate::support::Origin::start(move |_| crate::support::Reply::json(200, &body));
+    let project = super::project();
+    let watch = project.watch(&format!("--target {}", origin.url()));
+    watch.curl(&[&origin.url()]).succeeds();
+    watch.stop().succeeds();
+    project.run("freeze --name flow --golden").succeeds();
+    project.test_has(&[r#"jsonpath "$.origin" startsWith "sensor/""#]);
+}
