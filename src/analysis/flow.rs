@@ -57,6 +57,8 @@ pub struct Step {
     pub position: usize,
     /// Kept by [`Effect::of`].
     pub(super) effect: OnceLock<Effect>,
+    /// Kept by the rules, which ask for it once for each value.
+    pub(super) ruled_route: OnceLock<Box<str>>,
 }
 
 impl Flow {
@@ -149,6 +151,7 @@ impl Step {
             is_set_up: false,
             position: 0,
             effect: OnceLock::new(),
+            ruled_route: OnceLock::new(),
             exchange,
         }
     }

@@ -162,7 +162,7 @@ fn require_two_services(project: &Project, [old, new]: &[Side<'_>; 2]) -> Result
 /// The policy's rules, and then what `--verify` has learned about this test.
 fn rules_for(project: &Project, policy: &Policy, file: &TestFile) -> Result<stability::Rules> {
     let mut rules = policy_rules(project, policy)?;
-    rules.listed.extend(
+    rules.extend(
         learned::of_test(project, &file.path)?.into_iter().map(|it| (it, Ruling::Verified)),
     );
     Ok(rules)

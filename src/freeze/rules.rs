@@ -6,13 +6,14 @@ use crate::policy::{Key, Policy};
 use crate::project::Project;
 
 pub fn policy_rules(project: &Project, Policy { values, .. }: &Policy) -> Result<Rules> {
-    let mut rules = Rules { machine_name: sysinfo::System::host_name(), ..Rules::default() };
+    let mut rules = Rules::default();
+    rules.machine_name = sysinfo::System::host_name();
     for (key, texts, ruling) in
         [("steady", &values.steady, Ruling::Steady), ("varying", &values.varying, Ruling::Varying)]
     {
         for (index, text) in texts.iter().enumerate() {
             match text.parse() {
-                Ok(rule) => rules.listed.push((rule, ruling)),
+                Ok(rule) => rules.extend([(rule, ruling)]),
                 Err(fix) => {
                     let place = Key::of(&["values", key]).child(index);
                     return Err(Policy::source(project)?.refuse(

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use foldhash::HashMap;
+
 use crate::analysis::body::{Kind, Node};
 use crate::analysis::flow::Step;
 use crate::traffic::route_name;
@@ -38,9 +40,25 @@ pub enum Ruling {
 #[derive(Clone, Default)]
 pub struct Rules {
     /// The first that fits wins.
-    pub listed: Vec<(Rule, Ruling)>,
+    listed: Vec<(Rule, Ruling)>,
+    /// Positions in `listed`. A replay may learn a rule for each of thousands of routes.
+    by_route: HashMap<String, Vec<usize>>,
+    for_every_route: Vec<usize>,
     /// The host name of this machine. A service on loopback will have another one in CI.
     pub machine_name: Option<String>,
+}
+
+impl Extend<(Rule, Ruling)> for Rules {
+    fn extend<I: IntoIterator<Item = (Rule, Ruling)>>(&mut self, rules: I) {
+        for (rule, ruling) in rules {
+            let positions = match &rule.route {
+                Some(route) => self.by_route.entry(route.clone()).or_default(),
+                None => &mut self.for_every_route,
+            };
+            positions.push(self.listed.len());
+            self.listed.push((rule, ruling));
+        }
+    }
 }
 
 impl Rules {
@@ -64,25 +82,31 @@ impl Rules {
         self.find(step, |it| matches!(it, Target::Order(own) if own == path))
     }
 
-    pub fn texts<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = (&'a str, Ruling)> {
-        self.listed.iter().filter_map(move |(rule, ruling)| match &rule.target {
-            Target::Text(text) if rule.is_for(step) => Some((text.as_str(), *ruling)),
-            _ => None,
-        })
+    pub fn texts<'a>(&'a self, step: &Step) -> impl Iterator<Item = (&'a str, Ruling)> + use<'a> {
+        let mut texts = Vec::from_iter(self.positions_for(step).filter_map(|at| {
+            let (Rule { target: Target::Text(text), .. }, ruling) = &self.listed[at] else {
+                return None;
+            };
+            Some((at, text.as_str(), *ruling))
+        }));
+        texts.sort_unstable_by_key(|it| it.0);
+        texts.into_iter().map(|(_, text, ruling)| (text, ruling))
     }
 
     fn find(&self, step: &Step, fits: impl Fn(&Target) -> bool) -> Option<Ruling> {
-        self.listed.iter().find(|(rule, _)| fits(&rule.target) && rule.is_for(step)).map(|it| it.1)
+        let first = self.positions_for(step).filter(|at| fits(&self.listed[*at].0.target)).min();
+        first.map(|at| self.listed[at].1)
     }
-}
 
-impl Rule {
     /// A route that names no operation stands for all of them.
-    fn is_for(&self, step: &Step) -> bool {
-        self.route.as_ref().is_none_or(|route| {
-            let name = step.route_name();
-            name.strip_prefix(route).is_some_and(|rest| rest.is_empty() || rest.starts_with(" ("))
-        })
+    fn positions_for(&self, step: &Step) -> impl Iterator<Item = usize> + use<'_> {
+        let name: &str = match self.by_route.is_empty() {
+            true => "",
+            false => step.ruled_route.get_or_init(|| step.route_name().into()),
+        };
+        let without_operation = name.split_once(" (").map(|it| it.0);
+        let lists = [Some(name), without_operation].map(|route| self.by_route.get(route?));
+        lists.into_iter().flatten().chain([&self.for_every_route]).flatten().copied()
     }
 }
 

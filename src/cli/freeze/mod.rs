@@ -218,7 +218,7 @@ impl<'a> Freeze<'a> {
     fn suite(&self, learned: &BTreeSet<Rule>) -> Result<Suite<'a>> {
         let rules = self.policy.as_ref().map(|policy| policy_rules(self.project, policy));
         let mut rules = rules.transpose()?.unwrap_or_default();
-        rules.listed.extend(learned.iter().map(|rule| (rule.clone(), Ruling::Verified)));
+        rules.extend(learned.iter().map(|rule| (rule.clone(), Ruling::Verified)));
         let timeout =
             self.policy.as_ref().map_or(Settings::default().timeout, |it| it.settings.timeout);
         let (name, golden, timeout_ms) = (&self.args.name, self.args.golden, timeout.get());
