@@ -4,6 +4,7 @@ use entroping_proxy::text::is_random;
 use foldhash::{HashMap, HashSet};
 
 use super::shape::date_of;
+use super::spans::spellings_of_today;
 use super::{Expected, Reason, Stability, varying_spans};
 use crate::analysis::ValueKey;
 use crate::analysis::body::parts::spelling_in;
@@ -77,7 +78,11 @@ impl<'a> Stability<'a> {
 
     pub fn of_cell(self, page: &Page, index: usize) -> Expected {
         let cell = &page.cells[index];
-        if is_hidden_date_part(page, index) || is_year_on_offer(page, index, self.step.clock_us()) {
+        let clock_us = self.step.clock_us();
+        if is_hidden_date_part(page, index)
+            || is_day_beside_month(page, index, clock_us)
+            || is_year_on_offer(page, index, clock_us)
+        {
             return Expected::varying(Reason::Time);
         }
         if self.graph.evidence.is_changing_cell(page, index) {
@@ -180,6 +185,17 @@ fn is_hidden_date_part(page: &Page, index: usize) -> bool {
         && cell.text.len() <= 2
         && cell.text.parse::<u8>().is_ok()
         && around().any(|it| it.place.is_hidden && is_year(it))
+}
+
+/// A badge shows today's day and month in elements of their own.
+fn is_day_beside_month(page: &Page, index: usize, clock_us: i64) -> bool {
+    let spells = |cell: &Cell, formats| {
+        spellings_of_today(formats, clock_us).any(|it| it.eq_ignore_ascii_case(&cell.text))
+    };
+    let (cell, around) = (&page.cells[index], &page.cells[index.saturating_sub(1)..]);
+    cell.text.len() <= 2
+        && spells(cell, ["%d", "%-d"])
+        && around.iter().take(index.min(1) + 2).any(|it| spells(it, ["%b", "%B"]))
 }
 
 /// A list of years around this one moves on each January.

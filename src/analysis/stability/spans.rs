@@ -24,6 +24,8 @@ static FILE_STAMP: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:\b|_)((20\d\d)[-_.]?[01]\d[-_.]?[0-3]\d(?:[-_T]?[0-2]\d(?:[-_.h]?[0-5]\d){1,2})?)(?:\b|_)",
     )
 });
+static JOINED_NUMBERS: LazyLock<Regex> =
+    LazyLock::new(|| compile(r"\b\d+(?:(?:[-/]\d+)+|(?:\.\d+)+\.\d*)"));
 static RESOURCE: LazyLock<Regex> =
     LazyLock::new(|| compile(r"(?i)\b(?:disk|file ?system|cpu|swap|memory us)"));
 static PERCENTAGE: LazyLock<Regex> = LazyLock::new(|| compile(r"\b\d+(?:\.\d+)? ?%"));
@@ -94,6 +96,7 @@ pub fn varying_spans(text: &str, clock_us: i64) -> Vec<Range<usize>> {
         found.extend(SHORT_WEEKDAY.find_iter(text).map(|day| day.range()));
     }
     found.extend(names_of_today(text, clock_us));
+    found.extend(today_without_year(text, clock_us));
     found.extend(text.match_indices(NOT_OURS).map(|(at, mark)| at..at + mark.len()));
     found.sort_by_key(|span| span.start);
     found.dedup_by(|next, kept| {
@@ -156,19 +159,40 @@ fn is_set_hour(text: &str, clock_us: i64) -> bool {
     })
 }
 
-/// The names of this month, and of a weekday that is today somewhere.
-fn names_of_today(text: &str, clock_us: i64) -> Vec<Range<usize>> {
+/// Today in each of these formats, for a service in any time zone.
+pub(super) fn spellings_of_today<const N: usize>(
+    formats: [&'static str; N],
+    clock_us: i64,
+) -> impl Iterator<Item = String> {
     const HALF_DAY_US: i64 = 43_200_000_000;
+    let dates = [-HALF_DAY_US, HALF_DAY_US].map(|shift| date_of(clock_us + shift));
+    dates.into_iter().flat_map(move |date| formats.map(|it| date.strftime(it).to_string()))
+}
+
+/// The names of this month and of today. A short name counts only where it is the whole text.
+fn names_of_today(text: &str, clock_us: i64) -> Vec<Range<usize>> {
+    if text.len() == 3 && text.starts_with(char::is_uppercase) {
+        let name =
+            spellings_of_today(["%a", "%b"], clock_us).find(|it| it.eq_ignore_ascii_case(text));
+        return Vec::from_iter(name.map(|name| 0..name.len()));
+    }
     if !["day", "ary", "ber", "March", "April", "Ju", "August"].iter().any(|it| text.contains(it)) {
         return Vec::new();
     }
-    let dates = [-HALF_DAY_US, HALF_DAY_US].map(|shift| date_of(clock_us + shift));
-    let names =
-        dates.into_iter().flat_map(|date| ["%A", "%B"].map(|it| date.strftime(it).to_string()));
-    names
+    spellings_of_today(["%A", "%B"], clock_us)
         .filter(|name| name != "May")
         .filter_map(|name| text.find(&name).map(|at| at..at + name.len()))
         .collect()
+}
+
+/// As in `01/05` and `05.01.`. On any other day, such a pair is likelier a score or a range.
+fn today_without_year(text: &str, clock_us: i64) -> impl Iterator<Item = Range<usize>> {
+    let is_today = move |pair: &str| {
+        let formats = ["%m/%d", "%d/%m", "%m-%d", "%d-%m", "%d.%m.", "%-d.%-m."];
+        spellings_of_today(formats, clock_us).any(|it| it == pair)
+    };
+    let pairs = JOINED_NUMBERS.find_iter(text).filter(|it| it.len() <= "31.12.".len());
+    pairs.filter(move |it| is_today(it.as_str())).map(|it| it.range())
 }
 
 fn time_pattern() -> String {
@@ -178,6 +202,7 @@ fn time_pattern() -> String {
         // The month in any language.
         r"\d\d?\.? (?:de )?[a-zA-Z\x{c0}-\x{4ff}]{3,10}\.?,? (?:de )?20\d\d",
         r"\d\d?/\d\d?/\d{2,4}|\d\d?[.-]\d\d?[.-]\d{4}",
+        &format!(r"\d\d?/\d\d?,? {CLOCK}"),
         // Before the next one, which would read the hour of `4 Jan 17:15` as a year.
         &format!(r"{WEEKDAY}\d\d?(?:st|nd|rd|th)?[ /-]{MONTH},? {CLOCK}"),
         &format!(r"{WEEKDAY}\d\d?(?:st|nd|rd|th)?[ /-]{MONTH}(?:,?[ /-]\d{{2,4}})?"),

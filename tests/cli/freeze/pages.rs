@@ -450,3 +450,19 @@ fn a_row_of_totals_is_held_though_another_row_ends_alike() {
     };
     replays(balance).catches(balance, "<b>135.50", "<b>271.00");
 }
+
+#[test]
+fn the_day_of_the_recording_varies_even_without_its_year() {
+    let tickets = |draw: Draw| {
+        let (short, dotted, day, month) =
+            draw.pick(("01/02", "2.1.", "2", "Jan"), ("02/14", "14.2.", "14", "Feb"));
+        let rows = format!(
+            "<tr><td>Paint the shed<td>{short}<td>03/04<tr><td>Oil the gate<td>am {dotted}<td>3\
+             <tr><td>Mend the fence<td><div>{day}</div><div>{month}</div><td>Oct"
+        );
+        vec![page("GET /", "Tickets", &format!("<table>{rows}</table>"))]
+    };
+    let project = replays(tickets);
+    project.catches(tickets, "03/04", "04/04");
+    project.catches(tickets, "Oct", "Nov");
+}
