@@ -9,7 +9,8 @@ use super::ValueKey;
 use super::body::{Kind, Node};
 pub use super::noun::singular;
 use super::stability::Meaning;
-use super::vocabulary::{COUNTERS, FILLERS, LIST_WRAPPERS, TYPE_FIELDS, URL_WORDS};
+use super::vocabulary::{COUNTERS, FILLERS, LIST_WRAPPERS, PAGE_VERBS, TYPE_FIELDS, URL_WORDS};
+use crate::traffic::Address;
 
 /// The names around a value.
 #[derive(Clone, Copy, Default)]
@@ -43,7 +44,9 @@ impl<'a> FieldContext<'a> {
         let mut next = || names.find(|name| !name.is_empty() && is_wording(name));
         match next() {
             None => self,
-            Some(owner) if before.ends_with('/') => Self { name: "", owner },
+            Some(owner) if before.ends_with('/') => {
+                Self { name: "", owner: collection_before_verb(before).unwrap_or(owner) }
+            }
             Some(name) => Self {
                 name,
                 owner: std::iter::from_fn(next).find(|it| !URL_WORDS.has(it)).unwrap_or(self.owner),
@@ -103,6 +106,14 @@ pub fn collection(path: &str) -> &str {
     stems
         .find(|stem| !stem.starts_with('~') && is_wording(stem) && noun(stem).is_some())
         .unwrap_or_default()
+}
+
+/// For a text that ends in `/products/edit/`: the id that follows is a product's.
+pub fn collection_before_verb(text: &str) -> Option<&str> {
+    let url = text.rsplit([' ', '"', '\'', '=', '(']).next()?;
+    let (before, verb) = url.strip_suffix('/')?.rsplit_once('/')?;
+    let path = PAGE_VERBS.has(verb).then(|| Address::of(before).path)?;
+    Some(collection(path)).filter(|name| !name.is_empty())
 }
 
 /// A variable's name: ASCII, starting with a letter, and not too long to read.

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use entroping_proxy::text::{is_random, is_unusual, is_uuid, is_wording, random_runs};
+use entroping_proxy::text::{is_random, is_unusual, is_uuid, is_wording, random_runs, words};
 use entroping_proxy::{Placeholder, is_connection_header};
 
 use super::jar::{instance_id, is_deletion};
@@ -24,6 +24,7 @@ use crate::traffic::Address;
 
 /// No id, token or link is longer.
 const LONGEST_PART: usize = 8192;
+const LARGEST_RECORD: usize = 150;
 
 /// Reads one response into [`Sources`].
 pub struct Offers<'a> {
@@ -316,13 +317,20 @@ impl Offers<'_> {
     fn offer_slug(&mut self, source: Source, value: &str) {
         let key = ValueKey::of(value);
         let is_made = !self.step.is_read() && self.step.status < 300;
-        if is_made && source.reliability == Reliability::WholeField {
+        if is_made && source.reliability == Reliability::WholeField && !self.is_in_table(&source) {
             self.sources.offer(key, &source);
         } else if has_digit_or_mixed_case(value)
             && let Some(entity) = source.context(self.step).entity_key(key)
         {
             self.sources.offer(entity, &source);
         }
+    }
+
+    /// An object with more members than a record has is a table, such as one of translations.
+    fn is_in_table(&self, source: &Source) -> bool {
+        let ResponseLocation::Node(index) = source.location else { return false };
+        let parent = self.step.document.node(index).parent();
+        parent.is_some_and(|it| it.children().nth(LARGEST_RECORD).is_some())
     }
 
     fn is_option(&self, at: ResponseLocation) -> bool {
@@ -404,12 +412,22 @@ fn is_random_token(part: &str) -> bool {
         && !part.contains("://")
         && !is_path(part)
         && !is_parameter(part)
+        && !is_camel_case_name(part)
         && is_random(part)
 }
 
 /// Such as `sid=8f2c41d0`, of which only the value is offered. Base64 has `=` only at its end.
 fn is_parameter(text: &str) -> bool {
     text.trim_end_matches('=').split_once('=').is_some_and(|(name, _)| is_wording(name))
+}
+
+/// Such as `UserMgmt`, which a contraction makes look random.
+fn is_camel_case_name(text: &str) -> bool {
+    let humps = || text.split(char::is_uppercase).skip(1);
+    text.starts_with(char::is_uppercase)
+        && humps().count() > 1
+        && humps().all(|it| it.len() >= 3 && it.bytes().all(|byte| byte.is_ascii_lowercase()))
+        && words(text).any(|word| !is_unusual(word))
 }
 
 /// As opposed to base64 that begins with a slash. Its segments are offered one by one.

@@ -11,7 +11,7 @@ use super::{Encoding, Scheme, Text, ValueId, is_small_number};
 use crate::analysis::ValueKey;
 use crate::analysis::body::parts::{form_field, needs_no_encoding, range_in};
 use crate::analysis::clock::times_in;
-use crate::analysis::naming::{FieldContext, collection, singular};
+use crate::analysis::naming::{FieldContext, collection, collection_before_verb, singular};
 use crate::analysis::vocabulary::COUNTERS;
 use crate::traffic::Address;
 
@@ -104,15 +104,18 @@ impl<'a> Tracer<'a> {
     /// of `/notes/rename/7` is a note, and so is that of `/pin/7` when sent from the page `/notes/7`.
     fn kind_of_id(&self, owner: &str, segment: &str) -> Option<&'a str> {
         let (step, path) = (self.step(), self.step().address().path);
-        let is_offered = || {
+        let Range { start, end } = range_in(path, segment);
+        let is_offered = |owner: &str| {
             let mut keys = lookup_keys(FieldContext { name: "", owner }, segment, path);
             keys.any(|key| self.sources.get(key).is_some())
         };
+        if let Some(kind) = collection_before_verb(&path[..start]).filter(|it| is_offered(it)) {
+            return Some(kind);
+        }
         let is_collection = singular(owner) != owner.to_lowercase();
-        if !is_small_number(segment) || is_collection || COUNTERS.has(owner) || is_offered() {
+        if !is_small_number(segment) || is_collection || COUNTERS.has(owner) || is_offered(owner) {
             return None;
         }
-        let Range { start, end } = range_in(path, segment);
         let page = Address::of(step.request().headers.get("referer").unwrap_or_default()).path;
         let in_page = page.split('/').zip(page.split('/').skip(1)).filter(|it| it.1 == segment);
         let in_path = path[..start].rsplit('/').take_while(|word| is_wording(word));

@@ -21,7 +21,7 @@ use crate::analysis::ValueKey;
 use crate::analysis::body::parts::{decoded, needs_no_encoding, range_in, walk};
 use crate::analysis::clock::ClientTime;
 use crate::analysis::flow::{Flow, Step};
-use crate::analysis::naming::{FieldContext, collection, snake_case};
+use crate::analysis::naming::{FieldContext, snake_case};
 use crate::analysis::stability::{Evidence, Rules, address_spellings};
 use crate::analysis::vocabulary::{PAGE_VERBS, PAGING_LINKS, PKCE_CHALLENGE};
 use crate::traffic::Address;
@@ -405,10 +405,8 @@ impl<'a> Tracer<'a> {
             context = context.inside(&text, &range);
             context.name = if context.name == "sub" { "user_id" } else { context.name };
         }
-        // The id in `/products/edit/7` is a product's.
         if context.name.is_empty() && PAGE_VERBS.has(context.owner) {
-            let before_verb = text[..range.start].rsplit_once(context.owner).unwrap_or_default().0;
-            context.owner = collection(Address::of(before_verb).path);
+            context.owner = "";
         }
         // A variable is not named after the user in `/users/alice`.
         if self.graph.inputs.echo_of_plain("", context.owner).is_some() {
@@ -467,7 +465,11 @@ fn is_stem(context: FieldContext<'_>, text: &str, part: &Range<usize>) -> bool {
 
 /// Inside a text, a word or a small number is a value only if punctuation sets it apart as one.
 fn is_set_apart(text: &str, part: &Range<usize>) -> bool {
-    let (before, part) = (&text[..part.start], &text[part.clone()]);
+    let (before, after, part) = (&text[..part.start], &text[part.end..], &text[part.clone()]);
+    // The name of a member, in JSON that a field holds.
+    if after.starts_with("\":") && is_wording(part) {
+        return false;
+    }
     before.trim_end_matches([' ', '"']).ends_with(['/', '=', ':', '#', '[', ','])
         || before == "\""
         || !(is_small_number(part) || part.len() < 4 || is_wording(part))

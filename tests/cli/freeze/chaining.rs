@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{Draw, FRESH, TEST, call, frozen, replays};
+use super::{Draw, FRESH, TEST, call, frozen, project, replays};
 use crate::support::har::{Entry, entry};
 
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -335,4 +335,31 @@ fn a_long_list_that_is_sent_back_whole_is_captured_by_position() {
         "list_batch: jsonpath \"$[100:300].id\"\nitem_id_201: variable \"list_batch\" nth 100\n",
     ]);
     replays(|draw| archiving(draw, 250)).test_has(&[": jsonpath \"$[?(@.shelf==249)].id\""]);
+}
+
+#[test]
+fn a_translation_and_the_name_of_a_member_are_not_chained() {
+    let project = replays(|_| {
+        let mut words = json!({"facet_name": "name"});
+        (0..200).for_each(|number| words[format!("label {number}")] = "Save".into());
+        let form = "sort=name&facet=%7B%22type%22%3A1%2C%22title%22%3A2%7D";
+        vec![
+            call("POST /language", 200).answering_json(words),
+            call("POST /columns", 200).answering_json(json!({"name": "title"})),
+            call("POST /rows", 204).sending("application/x-www-form-urlencoded", form),
+        ]
+    });
+    assert!(!project.read(TEST).contains("[Captures]"), "{}", project.read(TEST));
+}
+
+#[test]
+fn a_name_in_camel_case_is_sent_as_recorded_wherever_a_menu_has_it() {
+    replays(|draw| {
+        let modules = draw.pick(["Overview", "UserMgmt"], ["UserMgmt", "Overview"]);
+        let menu = modules.map(|it| format!("<a onclick=\"show('?mod={it}&act=view')\"></a>"));
+        vec![
+            call("GET /", 200).answering("text/html", menu.concat()),
+            call("GET /dialog?mod=UserMgmt&act=view", 204),
+        ]
+    });
 }

@@ -466,3 +466,18 @@ fn the_day_of_the_recording_varies_even_without_its_year() {
     project.catches(tickets, "03/04", "04/04");
     project.catches(tickets, "Oct", "Nov");
 }
+
+#[test]
+fn equal_ids_of_two_kinds_stay_apart_behind_one_verb() {
+    let project = replays(|draw| {
+        let (author, book) = draw.pick((1, 1), (4, 9));
+        let link = |kind: &str, id| format!("<a title='View' href='/{kind}/details/{id}'>View</a>");
+        vec![
+            page("GET /author/list", "Authors", &link("author", author)),
+            page("GET /book/list", "Books", &link("book", book)),
+            page(&format!("GET /book/details/{book}"), "Book", ""),
+            page(&format!("GET /author/details/{author}"), "Author", ""),
+        ]
+    });
+    project.test_has(&["/book/details/{{book_id}}"]);
+}
