@@ -157,7 +157,7 @@ pub(super) fn is_personal_number(value: &str) -> bool {
         && !is_timestamp(value)
 }
 
-/// A random token that stands alone. UUIDs, ULIDs, `0x` addresses and ids with a type in front
+/// A random token that stands alone. UUIDs, ULIDs, URNs, `0x` addresses and ids with a type in front
 /// (`cus_…`, `i-…`) are known to be ids.
 pub(super) fn is_bare_token(value: &str) -> bool {
     let longest = || value.split(['-', '_', '.', ':', '/']).map(str::len).max().unwrap_or(0);
@@ -169,6 +169,7 @@ pub(super) fn is_bare_token(value: &str) -> bool {
     let is_base64 = || has_both_cases() && (longest() >= 12 || value.contains(['+', '=']));
     spelling.is_opaque()
         && !is_formatted_id(value)
+        && !value.starts_with("urn:")
         && !is_public_key(value)
         && !is_stamped_word(value)
         && is_random(value)

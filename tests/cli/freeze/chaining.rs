@@ -363,3 +363,11 @@ fn a_name_in_camel_case_is_sent_as_recorded_wherever_a_menu_has_it() {
         ]
     });
 }
+
+#[test]
+fn a_urn_under_a_short_name_is_no_secret_to_supply() {
+    let hash = "urn:btih:c12fe1c06bba254a9dc9f519b335aa7c1367a88a";
+    let project = project().recorded([call(&format!("POST /add?xt={hash}"), 204)]);
+    project.run("freeze --name flow --golden").succeeds();
+    project.test_has(&[hash]);
+}
