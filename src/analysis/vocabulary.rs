@@ -146,6 +146,8 @@ words! {
     URL_WORDS = "http https localhost www index php asp aspx jsp cgi do action";
     /// Web frameworks' routes: what a page does with the record whose id follows.
     PAGE_VERBS = "edit show view detail details update delete remove";
+    /// RFC 5322: the part of an e-mail address after the `@`.
+    MAIL_DOMAINS = "domain";
     /// Envelopes of lists. In a path the same words may name a collection.
     LIST_WRAPPERS = "items entries objects hits";
     /// JSON:API and GraphQL: the member that says what an object is.

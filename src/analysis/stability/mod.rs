@@ -28,8 +28,8 @@ pub use shape::{as_number, classify, is_rfc_3339, may_be_part_of_now};
 pub use spans::{is_date, is_mostly_time, is_temporary_path, is_time, varying_spans};
 pub use text::{Expected, address_spellings};
 
-use entroping_proxy::Placeholder;
 use entroping_proxy::text::{KeyKind, is_long_number};
+use entroping_proxy::{Category, Placeholder};
 
 use super::ValueKey;
 use super::body::{Kind, Node};
@@ -37,7 +37,7 @@ use super::flow::Step;
 use super::graph::{Graph, ResponseLocation, Text, ValueId, is_small_number};
 use super::naming::FieldContext;
 use super::sharing::NOT_OURS;
-use super::vocabulary::{AMOUNTS, MEASURES};
+use super::vocabulary::{AMOUNTS, MAIL_DOMAINS, MEASURES};
 
 const NEAR_SIBLINGS: usize = 32;
 
@@ -100,6 +100,9 @@ impl Stability<'_> {
         }
         if self.is_named_reading(node) || self.is_among_readings(node) {
             return Expected::varying(Reason::Measure);
+        }
+        if self.is_domain_of_address(node) {
+            return Expected::varying(Reason::Secret);
         }
         if self.is_shared_state(node) {
             return Expected::varying(Reason::Shared);
@@ -203,6 +206,22 @@ impl Stability<'_> {
                 .filter(is_reading)
                 .count()
                 > 1
+    }
+
+    /// Whether this may be the end of an e-mail address beside it, for which the test sends another.
+    fn is_domain_of_address(self, node: Node<'_>) -> bool {
+        let is_sent_address = |it: Node<'_>| {
+            Placeholder::whole(it.value()).is_some_and(|address| {
+                address.category == Category::Email
+                    && self.graph.inputs.sent_for(&address).is_some()
+            })
+        };
+        let siblings = || node.parent().into_iter().flat_map(Node::children).take(NEAR_SIBLINGS);
+        node.kind() == Kind::String
+            && node.value().contains('.')
+            && MAIL_DOMAINS.end(node.name())
+            && !self.graph.evidence.was_sent(node.name(), node.value())
+            && siblings().any(is_sent_address)
     }
 
     /// Whether a sibling names this value as a reading: `{"name": "pid", "value": 81}`.

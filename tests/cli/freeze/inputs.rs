@@ -279,3 +279,13 @@ fn a_forms_standing_help_does_not_make_a_new_password_weak() {
     );
     project.test_has(&["Made-up-Pa55word"]);
 }
+
+#[test]
+fn the_domain_of_an_address_that_is_made_up_is_not_held() {
+    let (email, domain) = ("olga@garden.test", "garden.test");
+    let invitation = call("POST /users", 201).sending_json(json!({"email": email}));
+    let user = json!({"email": email, "domain": domain, "site": domain});
+    let project = project().recorded([invitation.answering_json(user)]);
+    project.run("freeze --name flow --golden").succeeds();
+    project.test_has(&[r#""$.domain" isString"#, r#""$.site" == "garden.test""#]);
+}
