@@ -21,6 +21,8 @@ pub fn is_data(name: &str, value: &str, reason: Reason, step: &Step) -> bool {
     let Some(number) = as_number(value) else {
         let parts = value.trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();
         return match reason {
+            // It is then held like any link, apart from the pieces that vary.
+            Reason::Identifier if value.contains("://") => true,
             Reason::Identifier => {
                 let is_word = !is_unusual(value)
                     || value.matches(['a', 'e', 'i', 'o', 'u']).count() * 2 >= value.len();

@@ -224,3 +224,13 @@ fn this_machines_name_is_not_held_for_a_service_that_runs_on_it() {
     project.run("freeze --name flow --golden").succeeds();
     project.test_has(&[r#"jsonpath "$.origin" startsWith "sensor/""#]);
 }
+
+#[test]
+fn an_id_that_is_a_url_is_held_like_a_link() {
+    let profile = |draw: Draw| {
+        let (card, note) = ("https://pods.test/alice/card#me", draw.uuid("note"));
+        let ids = json!({"webId": card, "id": format!("https://pods.test/notes/{note}")});
+        vec![call("POST /pods", 200).answering_json(ids)]
+    };
+    replays(profile).catches(profile, "/alice/", "/bob/");
+}
