@@ -463,3 +463,15 @@ fn routes_are_told_apart_by_their_operation() {
     });
     sides.finds(&["changed $.n"]).says("POST /graphql (Price)").never_says("Stock");
 }
+
+#[test]
+fn a_record_in_a_script_differs_if_it_has_something_typed() {
+    let test = "POST {{base_url}}/staff\n[Form]\nlast: Carter\nHTTP 200\n";
+    let sides = Sides::new(test, |is_new, _| {
+        let (id, hours, theme) = if is_new { (31, 6, "blue") } else { (7, 5, "red") };
+        let record = format!("{{id: {id}, last: 'Carter', hours: {hours}}}");
+        let page = format!("<script>draw({{theme: '{theme}'}}, [{record}])</script>");
+        Reply::status(200).body("text/html", page)
+    });
+    sides.finds(&["changed script hours"]);
+}

@@ -6,6 +6,7 @@ mod json;
 mod mixed;
 mod page;
 pub mod parts;
+mod script_data;
 mod selector;
 mod table;
 mod xml;
@@ -13,6 +14,7 @@ mod xml;
 pub use html::TITLE;
 pub use mixed::mixed_content;
 pub use page::{Cell, Control, Page, TEXT_STEPS};
+pub use script_data::{ScriptMember, script_records};
 pub use selector::{is_quotable, selector};
 pub use table::{ROWS, Table};
 

@@ -11,10 +11,6 @@ use crate::analysis::body::{Document, Format, Kind, Node};
 use crate::analysis::naming::FieldContext;
 use crate::analysis::{ValueKey, fake};
 
-/// Shorter text could be on a page by chance.
-const SHORTEST_TYPED: usize = 6;
-const LONGEST_TYPED: usize = 2000;
-
 impl Tracer<'_> {
     pub(super) fn trace_body(&mut self) -> RequestBody {
         match &self.step().request().body {
@@ -87,23 +83,17 @@ impl Tracer<'_> {
         let context = FieldContext { name, owner: &self.step().collection };
         let sent = self.trace(context, value, Encoding::Plain);
         self.graph.fields.insert(name.into());
-        if self.is_typed(name, value) {
-            let typed = Typed { step: self.index(), text: value.into() };
-            self.graph.typed.push(typed);
-        }
+        let typed = Typed::of(self.index(), value).filter(|_| !self.was_given(name, value));
+        self.graph.typed.extend(typed);
         (self.trace_name(name), sent)
     }
 
-    /// Whether a person typed this into a form, and a page that shows it could not do so by chance.
-    fn is_typed(&self, name: &str, value: &str) -> bool {
+    /// Whether the service gave this value, so that no person had to type it.
+    fn was_given(&self, name: &str, value: &str) -> bool {
         let pages = self.flow.steps[..self.index()].iter().rev().take(2);
         let mut prefilled = pages.flat_map(|step| step.document.nodes());
-        (SHORTEST_TYPED..=LONGEST_TYPED).contains(&value.len())
-            && value.contains(char::is_alphabetic)
-            && self.sources.get(ValueKey::of(value)).is_none()
-            && Placeholder::whole(value)
-                .map_or(!value.contains('~'), |it| it.category.is_personal())
-            && !prefilled.any(|node| node.name() == name && node.value() == value)
+        self.sources.get(ValueKey::of(value)).is_some()
+            || prefilled.any(|node| node.name() == name && node.value() == value)
     }
 
     fn trace_document(&mut self, document: &Document, text: &str) -> Text {

@@ -20,6 +20,7 @@ mod request;
 mod sources;
 mod surroundings;
 mod tracer;
+mod typed;
 mod unexplained;
 mod whole_lists;
 
@@ -31,8 +32,9 @@ pub use jar::instance_id;
 pub use needs::{Need, Supply};
 pub use ownership::{Ownership, is_bare_id};
 pub use pattern::escape;
-pub use request::{Request, RequestBody, Typed};
+pub use request::{Request, RequestBody};
 pub use sources::{Lifetime, ResponseLocation};
+pub use typed::Typed;
 pub use unexplained::Unexplained;
 
 use std::ops::Range;

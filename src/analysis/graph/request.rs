@@ -51,11 +51,6 @@ pub enum RequestBody {
     Multipart(Vec<(Text, Option<Text>)>),
 }
 
-pub struct Typed {
-    pub step: usize,
-    pub text: String,
-}
-
 impl<'a> Tracer<'a> {
     pub(super) fn trace_request(&mut self) -> Request {
         let mut request = Request::default();

@@ -6,7 +6,9 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 use super::diff::{Change, diff};
 use super::rules::{Target, path_of};
 use super::{Expected, Stability, asks_for_order};
-use crate::analysis::body::{Control, Document, Format, Kind, Node, ROWS, Table};
+use crate::analysis::body::{
+    Control, Document, Format, Kind, Node, ROWS, ScriptMember, Table, script_records,
+};
 use crate::analysis::flow::Step;
 use crate::analysis::sharing::{NOT_OURS, RUN_ID};
 
@@ -44,6 +46,7 @@ impl Stability<'_> {
                     && new.tables.iter().any(|it| it.heading == old.heading && it.rows > old.rows)
             };
             targets.extend(page.tables.iter().any(has_grown).then(|| Target::Name(ROWS.into())));
+            targets.extend(self.learn_from_script_data(again));
             for (name, control) in &page.controls {
                 if let (Control::Text(old), Some(Control::Text(new)))
                 | (Control::Select(Some(old)), Some(Control::Select(Some(new)))) =
@@ -100,6 +103,16 @@ impl Stability<'_> {
             }
         }
         targets
+    }
+
+    fn learn_from_script_data(self, again: &Step) -> Vec<Target> {
+        let (old, new) = (self.script_data(), script_records(again.response_text()).concat());
+        let varied = old.into_iter().filter(|&ScriptMember { name, value, .. }| {
+            let mut others = new.iter().filter(|it| it.name == name).map(|it| it.value).peekable();
+            others.peek().is_some()
+                && self.has_varied(name, value, &self.of_field(name, value), others)
+        });
+        varied.map(|member| Target::Name(member.name.into())).collect()
     }
 
     /// For the cells of two pages, or the lines of two texts.

@@ -13,6 +13,7 @@ mod members;
 mod order;
 mod pages;
 mod rules;
+mod script_data;
 mod shape;
 mod shared;
 mod shared_page;

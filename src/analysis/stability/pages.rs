@@ -155,9 +155,13 @@ impl<'a> Stability<'a> {
     }
 
     pub fn shows_typed(self, cell: &Cell) -> bool {
+        self.recently_typed().any(|text| spelling_in(&cell.text, text).is_some())
+    }
+
+    pub(super) fn recently_typed(self) -> impl Iterator<Item = &'a str> {
         let typed =
             &self.graph.typed[..self.graph.typed.partition_point(|it| it.step <= self.index)];
-        typed.iter().rev().take(RECENT_TYPED).any(|it| spelling_in(&cell.text, &it.text).is_some())
+        typed.iter().rev().take(RECENT_TYPED).map(|it| &*it.text)
     }
 }
 

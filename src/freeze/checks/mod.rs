@@ -7,6 +7,7 @@ mod download;
 mod form;
 mod list;
 mod page;
+mod script_data;
 mod shared;
 mod text;
 

@@ -69,6 +69,7 @@ impl Checks<'_> {
             }
         }
         self.assert_form(page);
+        self.assert_script_data();
     }
 
     /// A part of a page that a script will show, inside a JSON string. Whether it was held as one.

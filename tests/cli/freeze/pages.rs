@@ -481,3 +481,38 @@ fn equal_ids_of_two_kinds_stay_apart_behind_one_verb() {
     });
     project.test_has(&["/book/details/{{book_id}}"]);
 }
+
+fn staff(draw: Draw) -> Vec<Entry> {
+    let id = draw.pick(7, 31);
+    let rows = format!(
+        r#"[{{"id": {id}, "link": "\x3ca\x3e", "first": "Bob", "last": "Carter", "hours": 5,
+            "desk": "Window", "seen": "{}"}}]"#,
+        draw.time()
+    );
+    let script =
+        format!("<script>draw({{theme: '{}'}}, {rows})</script>", draw.pick("red", "blue"));
+    vec![
+        call("POST /staff", 204).sending(FORM, "first=Bob&last=Carter"),
+        page("GET /staff", "Staff", &script),
+    ]
+}
+
+#[test]
+fn a_record_in_a_script_is_held_if_it_has_something_typed() {
+    let project = replays(staff);
+    project.catches(staff, "Bob", "Carter");
+    project.catches(staff, ": 5,", ": 5.5,");
+    project.catches(staff, "Window", "Door");
+}
+
+#[test]
+fn verify_learns_that_a_member_in_a_script_varies() {
+    let mut moved = staff(FRESH);
+    let text = &mut moved[1].0["response"]["content"]["text"];
+    *text = text.as_str().unwrap().replace("Window", "Door").into();
+    let (project, origin) = (frozen(staff), super::serve(&moved));
+    project.point_at_origin(&origin, "");
+    project.run("freeze --name flow --golden --verify --env ci").succeeds();
+    assert!(project.read("tests/generated/flow.varying").contains("GET /staff desk"));
+    project.sends(&moved, "");
+}

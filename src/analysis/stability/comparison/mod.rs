@@ -29,7 +29,7 @@ use super::{Evidence, Rules, Ruling, Stability};
 use crate::analysis::body::parts::form_field;
 use crate::analysis::body::{Document, Format};
 use crate::analysis::flow::{Flow, Step};
-use crate::analysis::graph::Graph;
+use crate::analysis::graph::{Graph, Typed};
 use crate::analysis::vocabulary::{DRAWN_PICTURES, STAMPED_TYPES};
 use crate::artifact::comparison::FindingKind;
 
@@ -86,13 +86,16 @@ impl<'a> Comparison<'a> {
         rules: &Rules,
     ) -> Self {
         let own = OwnValues::new(own_values, &steps);
-        let sent = Vec::from_iter(steps[OLD].iter().zip(&steps[NEW]).flat_map(sent_by_both));
+        let sent = Vec::from_iter(steps[OLD].iter().zip(&steps[NEW]).map(sent_by_both));
         let [old, new] = steps;
         let sides = [(old, base_urls[OLD]), (new, base_urls[NEW])].map(|(steps, base_url)| {
             let (flow, mut graph) = (Flow::new(steps, None), Graph::default());
             graph.evidence = Evidence::new(&flow, rules.clone());
-            for (name, value, clock_us) in &sent {
-                graph.evidence.note_sent(name, value, *clock_us);
+            for (index, (fields, clock_us)) in sent.iter().enumerate() {
+                for (name, value) in fields {
+                    graph.evidence.note_sent(name, value, *clock_us);
+                    graph.typed.extend(Typed::of(index, value));
+                }
             }
             Side { base_url, flow, graph }
         });
@@ -216,8 +219,8 @@ impl<'a> Responses<'a> {
     }
 }
 
-/// The fields that both requests have, each with its value and the time. Their echoes are data.
-fn sent_by_both((old, new): (&Step, &Step)) -> Vec<(String, String, i64)> {
+/// The fields that both requests have, with their values, and the time. Their echoes are data.
+fn sent_by_both((old, new): (&Step, &Step)) -> (Vec<(String, String)>, i64) {
     let [fields, others] = [old, new].map(|step| {
         let body = Document::of(step.request());
         let form = step.request().body.text().filter(|_| body.format == Format::Form);
@@ -226,8 +229,7 @@ fn sent_by_both((old, new): (&Step, &Step)) -> Vec<(String, String, i64)> {
         let scalars = scalars.map(|node| (node.name().to_owned(), node.value().to_owned()));
         HashSet::from_iter(pairs.filter_map(form_field).chain(scalars))
     });
-    let shared = fields.into_iter().filter(|field| others.contains(field));
-    shared.map(|(name, value)| (name, value, old.clock_us())).collect()
+    (fields.into_iter().filter(|field| others.contains(field)).collect(), old.clock_us())
 }
 
 /// `Added` or `Removed`, for something that only `side` has.

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use super::rows::Row;
 use super::text::{CELL_BREAK, Spacing};
 use super::{FindingKind, NEW, OLD, Responses, one_sided};
-use crate::analysis::body::{Cell, Control, Page, TITLE};
+use crate::analysis::body::{Cell, Control, Page, ScriptMember, TITLE, script_records};
 use crate::analysis::stability::Ruling;
 use crate::analysis::vocabulary::DATE_PARTS;
 
@@ -36,6 +36,22 @@ impl Responses<'_> {
         );
         self.compare_data_in_look(pages, &looks);
         self.compare_controls(pages);
+        self.compare_script_data();
+    }
+
+    /// A rewrite may draw its pages in another way, so only names that both sides have are compared.
+    fn compare_script_data(&self) {
+        let new = script_records(self.sides[NEW].step.response_text()).concat();
+        for ScriptMember { name, value, .. } in self.sides[OLD].script_data() {
+            let others = || new.iter().filter(|it| it.name == name).map(|it| it.value);
+            let is_same = |other: &str| {
+                other == value || self.is_same_value(name, [value, other], self.ruling_of(name))
+            };
+            if let Some(last) = others().next_back().filter(|_| !others().any(is_same)) {
+                let values = [value, last].map(|it| Some(it.into()));
+                self.compare_named(name, &format!("script {name}"), values);
+            }
+        }
     }
 
     /// A header, a form's field or a title. Its name says nothing unless a rule has it.
