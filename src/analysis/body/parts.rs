@@ -67,7 +67,16 @@ fn divide(text: &str, part: &str, from: usize, claim: &mut impl FnMut(Range<usiz
 /// The first placeholder, UUID or percent escape.
 fn indivisible(part: &str) -> Option<Range<usize>> {
     part.bytes().enumerate().find_map(|(at, byte)| match byte {
-        b'%' => u8::from_str_radix(part.get(at + 1..at + 3)?, 16).ok().map(|_| at..at + 3),
+        b'%' => {
+            // Each further encoding turns `%2F` into `%252F`.
+            let is_byte = |at: usize| {
+                part.get(at..at + 2).is_some_and(|it| u8::from_str_radix(it, 16).is_ok())
+            };
+            let starts = (at + 1..).step_by(2).take_while(|&start| is_byte(start));
+            let nested =
+                starts.take_while(|&start| start == at + 1 || part[..start].ends_with("25"));
+            nested.last().map(|start| at..start + 2)
+        }
         b'-' => {
             let range = at.checked_sub(8)?..at - 8 + UUID_LENGTH;
             is_uuid(part.get(range.clone())?).then_some(range)

@@ -183,3 +183,15 @@ fn an_id_between_percent_escapes_chains_without_them() {
         ]
     });
 }
+
+#[test]
+fn an_escape_inside_an_escape_is_not_cut_into_a_value() {
+    let project = replays(|_| {
+        let path = "/form?ReturnTo=login%3Fto%3D%252Fsimplesaml%252Fmodule.php%252Fcore";
+        vec![
+            call("GET /start", 302).answered_with("Location", &format!("{path}&step=1")),
+            call(&format!("GET {path}"), 204),
+        ]
+    });
+    assert!(!project.read(TEST).contains("%25{{"), "{}", project.read(TEST));
+}
