@@ -365,8 +365,11 @@ impl Offers<'_> {
                 || has_digit_or_mixed_case(part) && is_unusual(part)
                 || (is_code && part.len() > 3 && is_unusual(part) && may_be_code())
         };
+        let after = text[range.end..].strip_prefix('.');
+        let is_version = after.is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()));
         at != ResponseLocation::Body
             && text[..range.start].ends_with('/')
+            && !is_version
             && !part.contains(['/', ':', '.', '?'])
             && (is_small_number(part) || (is_location && is_name()))
     }

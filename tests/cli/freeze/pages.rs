@@ -516,3 +516,15 @@ fn verify_learns_that_a_member_in_a_script_varies() {
     assert!(project.read("tests/generated/flow.varying").contains("GET /staff desk"));
     project.sends(&moved, "");
 }
+
+#[test]
+fn a_version_after_a_slash_is_no_id() {
+    let project = replays(|_| {
+        let field = "<form><input name='agent' value='Mozilla/5.0 Chrome/87.0'></form>";
+        vec![
+            page("GET /settings", "Settings", field),
+            call("POST /settings", 204).sending(FORM, "agent=Mozilla%2F5.0%20Chrome%2F87.0"),
+        ]
+    });
+    assert!(!project.read(super::TEST).contains("/{{"), "{}", project.read(super::TEST));
+}
