@@ -1,5 +1,6 @@
 //! What a value looks like, whatever its name.
 
+use std::net::Ipv4Addr;
 use std::ops::RangeInclusive;
 
 use base64::Engine;
@@ -287,6 +288,10 @@ pub(super) fn is_long_token(value: &str) -> bool {
 /// Whether the secret is unusual enough to search for, so that a match is not a coincidence.
 pub(super) fn is_distinctive(value: &str, category: Category, from_env: bool) -> bool {
     let digits = || value.bytes().all(|byte| byte.is_ascii_digit());
+    // An address in a column that was mistaken for one of secrets would spoil every URL with that host.
+    if !from_env && value.parse::<Ipv4Addr>().is_ok() {
+        return false;
+    }
     if from_env || category == Category::Password {
         return value.len() >= 6 && !COMMON_PASSWORDS.has(value) && (value.len() >= 8 || !digits());
     }

@@ -105,3 +105,13 @@ fn a_known_password_with_no_name_makes_a_request_a_login() {
     let answer = message(JSON, format!(r#"{{"result":[true,"{OPAQUE}"]}}"#));
     assert_hides(&redactor.store(capture("/rpc", request, answer)), OPAQUE);
 }
+
+#[test]
+fn an_address_that_was_hidden_once_does_not_spoil_urls() {
+    let mut redactor = redactor();
+    let table = "<table><tr><td>authenticator<td>htpasswd<tr><td>source_ip<td>10.20.30.40</table>";
+    let hidden = redactor.store(answering(message("text/html", table)));
+    assert_hides(&hidden, "10.20.30.40");
+    let exchange = redactor.store(get("/login?next=http://10.20.30.40/stats"));
+    assert_eq!(exchange.call.url, "http://shop.test/login?next=http://10.20.30.40/stats");
+}
