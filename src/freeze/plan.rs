@@ -21,6 +21,7 @@ const LEAST_CALL_MS: u64 = 20;
 const UNCONDITIONAL: &str = "Recorded as 304, for a copy cached before the recording.";
 const SET_UP: &str = "Set-up. Another part checks what these responses hold.";
 const OWN_CALLS: &str = "This part's own requests.";
+const FOR_A_VALUE: &str = "A later request needs a value or a cookie from this one.";
 const STAND_IN: &str =
     "The upload is a stand-in. `entroping watch --keep-uploads` keeps the real one.";
 
@@ -66,8 +67,9 @@ impl<'a> Plan<'a> {
             let stand_ins = uploads.stand_ins;
             let request = request::build(step, &traced, &variables, &mut uploads);
             let comments = [
-                (step.is_set_up && !follows_set_up, SET_UP),
-                (!step.is_set_up && follows_set_up, OWN_CALLS),
+                (part.is_some() && step.is_set_up && !follows_set_up, SET_UP),
+                (part.is_some() && !step.is_set_up && follows_set_up, OWN_CALLS),
+                (part.is_none() && step.is_set_up, FOR_A_VALUE),
                 (traced.is_unconditional, UNCONDITIONAL),
                 (uploads.stand_ins > stand_ins, STAND_IN),
             ];

@@ -72,7 +72,8 @@ fn a_pages_static_files_beacons_and_repeated_reads_are_left_out() {
     said.says("5 requests")
         .says("4 calls (a browser's")
         .says("2 calls (reads that a page repeated");
-    project.test_has(&["/meta.js", "/posts.json", "Photos"]);
+    project.test_has(&["/meta.js", "/posts.json", "Photos", "# A later request needs a value"]);
+    assert!(!project.read(super::TEST).contains("part"));
     assert!(!project.read(super::TEST).contains("text/javascript"));
 }
 
