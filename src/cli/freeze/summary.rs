@@ -121,7 +121,9 @@ pub fn describe(suite: &Suite<'_>, selected: &Selected, explain: bool, has_mocks
             LeftOut::Poll => "polls, which one entry now retries",
             LeftOut::Repeat => "reads that a page repeated in the background",
             LeftOut::Unanswered => "never answered",
-            LeftOut::Stream => "WebSockets or endless streams",
+            LeftOut::Stream => {
+                "WebSockets or endless streams; the test repeats nothing that was sent over them"
+            }
             LeftOut::Method => "with a method that Hurl cannot send",
         };
         say(format_args!("Left out: {} ({why})", count(calls, "call")));
