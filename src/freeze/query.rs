@@ -68,10 +68,18 @@ pub fn filters(transform: &Transform) -> Vec<Filter> {
     }
 }
 
-/// Has the queries of a body decode it themselves, where Hurl would refuse or mistake its charset.
+/// Has the queries of a body decode it themselves, where Hurl would refuse or mistake its charset,
+/// or would read a page as XML. Hurl's `xpath` filter always reads HTML.
 pub fn decoded<'a>(step: &Step, probes: impl Iterator<Item = &'a mut Probe>) {
-    let Some(encoding) = charset::undeclared(step.response()) else { return };
-    let text = Probe::from(Query::Bytes).then(Filter::CharsetDecode(encoding.name()));
+    let is_xhtml = || {
+        step.page().is_some()
+            && step.response().headers.media_type().is_none_or(|it| it != "text/html")
+    };
+    let text = match charset::undeclared(step.response()) {
+        Some(encoding) => Probe::from(Query::Bytes).then(Filter::CharsetDecode(encoding.name())),
+        None if is_xhtml() => Query::Body.into(),
+        None => return,
+    };
     probes.for_each(|probe| *probe = probe.clone().within(text.clone()));
 }
 

@@ -9,6 +9,7 @@ pub mod parts;
 mod script_data;
 mod selector;
 mod table;
+mod xhtml;
 mod xml;
 
 pub use html::TITLE;
@@ -108,8 +109,8 @@ struct NewNode<'a> {
 }
 
 impl Document {
-    /// JSON is known by its text, as servers often mislabel it. Markup is known by its label, as
-    /// that decides how Hurl reads it.
+    /// JSON is known by its text, as servers often mislabel it. HTML is known by its label, and
+    /// XHTML by its root.
     pub fn of(message: &Message) -> Self {
         let Body::Text { text, cut: false, .. } = &message.body else { return Self::default() };
         let media_type = message.headers.media_type().unwrap_or_default();
@@ -119,7 +120,7 @@ impl Document {
             _ if media_type.ends_with("urlencoded") => Some(Self::new(Format::Form, 0)),
             _ if media_type == "text/html" && text.contains('<') => Some(html::parse(text)),
             Some(b'<') if media_type.ends_with("xml") || !media_type.starts_with("text/") => {
-                xml::parse(text)
+                xhtml::parse(text).or_else(|| xml::parse(text))
             }
             _ => None,
         };

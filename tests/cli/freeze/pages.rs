@@ -54,6 +54,32 @@ fn a_page_is_held_to_its_rows_notices_lists_and_forms() {
 }
 
 #[test]
+fn a_page_that_is_served_as_xml_is_held_as_a_page() {
+    fn script(draw: Draw) -> Vec<Entry> {
+        let (token, look) = (draw.token("csrf"), draw.pick("", "<div class='shell'/>"));
+        let xhtml = format!(
+            "<?xml version='1.0'?>\n<html xmlns='http://www.w3.org/1999/xhtml'>\
+            <head><title>Members</title></head><body><nav/>{look}\
+            <table><tr><th>Name</th><th>Role</th></tr><tr><td>Inès</td><td>Editor</td></tr></table>\
+            <form><input type='hidden' name='csrf' value='{token}'/>\
+            <input name='per_page' value='7'/></form></body></html>"
+        );
+        vec![
+            call("GET /members", 200).answering("application/xhtml+xml", xhtml),
+            call("POST /members/remove", 204).sending(FORM, format!("csrf={token}")),
+        ]
+    }
+    let project = replays(script);
+    for (old, new) in [
+        ("Editor", "Owner"),
+        ("value='7'", "value='10'"),
+        ("</table>", "<tr><td>Odo</td></tr></table>"),
+    ] {
+        project.catches(script, old, new);
+    }
+}
+
+#[test]
 fn a_new_look_does_not_fail_a_page() {
     let project = frozen(members);
     let mut entries = members(FRESH);
