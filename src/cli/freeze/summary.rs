@@ -198,6 +198,12 @@ pub fn next_step(project: &Project, suite: &Suite<'_>, environment: &str, has_mo
 }
 
 fn warn(suite: &Suite<'_>, selected: &Selected) {
+    if suite.plans.iter().flat_map(|plan| &plan.flow.steps).all(|step| step.status >= 400) {
+        note(
+            "warning: every recorded response is an error, so a pass shows only that the requests still fail\n\
+             help: if they should have worked, find the cause with `entroping traffic show` and record again",
+        );
+    }
     let blind = selected.blind_routes();
     if !blind.is_empty() {
         note(format_args!(

@@ -126,6 +126,15 @@ fn recorded_pauses_get_the_time_that_they_need() {
 }
 
 #[test]
+fn a_recording_of_nothing_but_errors_gets_a_warning() {
+    for (status, is_warned) in [(403, true), (200, false)] {
+        let project = project().recorded([call("GET /orders", status), call("GET /old", 404)]);
+        let said = project.run("freeze --name flow --golden").succeeds();
+        assert_eq!(said.output().contains("every recorded response is an error"), is_warned);
+    }
+}
+
+#[test]
 fn lost_bodies_and_responses_that_a_gate_refuses_are_named() {
     let policy = "project: shop\ngates:\n  - {id: no_errors, condition: 'true', gate: status < 500, enforcement: block}\n\
         settings:\n  max_body_bytes: 2048\n";
