@@ -98,7 +98,7 @@ words! {
     /// The parts of a date that two services agree on when they are asked at the same time.
     CALENDAR_PARTS = "year month day weekday";
     /// OAuth, caches and leases: how long something lasts.
-    LIFETIMES = "ttl expire expires expiry expiration";
+    LIFETIMES = "ttl expire expires expiry expiration lifetime";
     /// Database convention for when a record was written or used.
     STAMPS = "created updated modified changed joined registered login seen timestamp";
     /// Lengths of time that are as often a fact about a thing as a timing.

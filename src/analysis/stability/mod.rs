@@ -26,7 +26,7 @@ pub use meaning::Meaning;
 pub use order::asks_for_order;
 pub use rules::{Rule, Rules, Ruling, path_of};
 pub use shape::{as_number, classify, is_rfc_3339, may_be_part_of_now};
-pub use spans::{is_date, is_mostly_time, is_temporary_path, is_time, varying_spans};
+pub use spans::{file_stamps, is_date, is_mostly_time, is_temporary_path, is_time, varying_spans};
 pub use text::{Expected, address_spellings};
 
 use entroping_proxy::text::{KeyKind, is_long_number};

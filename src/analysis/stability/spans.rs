@@ -110,7 +110,7 @@ pub fn varying_spans(text: &str, clock_us: i64) -> Vec<Range<usize>> {
 }
 
 /// As in `roles_2027-01-04_22-18-06.csv`. Older ones are data.
-fn file_stamps(text: &str, clock_us: i64) -> impl Iterator<Item = Range<usize>> {
+pub fn file_stamps(text: &str, clock_us: i64) -> impl Iterator<Item = Range<usize>> {
     let stamps = text.contains("20").then(|| FILE_STAMP.captures_iter(text));
     stamps.into_iter().flatten().filter_map(move |stamp| {
         let is_recent = stamp[2].parse::<i16>().ok()?.abs_diff(date_of(clock_us).year()) <= 1;

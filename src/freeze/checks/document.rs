@@ -12,7 +12,7 @@ use crate::analysis::body::{Document, Format, Kind, Node};
 use crate::analysis::graph::{Decoding, Origin, Transform};
 use crate::analysis::pacing::Pace;
 use crate::analysis::stability::{Change, Expected, Reason, is_rfc_3339, path_of};
-use crate::analysis::vocabulary::COUNTDOWNS;
+use crate::analysis::vocabulary::LIFETIMES;
 use crate::freeze::path::Path;
 use crate::freeze::query::{filters, recorded_value};
 use crate::hurl::write::{Filter, Predicate, Probe, Value};
@@ -284,7 +284,7 @@ impl<'a> Checks<'a> {
     fn lifetime(&self, node: Node<'_>) -> Option<[u64; 2]> {
         let seconds = node.value().parse::<u64>().ok().filter(|it| *it >= SHORTEST_LIFETIME)?;
         let is_lifetime =
-            COUNTDOWNS.occur_in(node.name()) && !node.name().to_lowercase().contains("remaining");
+            LIFETIMES.occur_in(node.name()) && !node.name().to_lowercase().contains("remaining");
         if !is_lifetime || self.expected(node)?.reason != Some(Reason::Measure) {
             return None;
         }

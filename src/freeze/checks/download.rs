@@ -8,7 +8,7 @@ use jiff::fmt::rfc2822;
 use regex::Regex;
 
 use super::Checks;
-use crate::analysis::stability::{Expected, Reason};
+use crate::analysis::stability::{Expected, Reason, file_stamps};
 use crate::analysis::vocabulary::{ASSET_TYPES, DRAWN_PICTURES};
 use crate::hurl::write::{Filter, Predicate, Probe, Query, Value};
 
@@ -44,11 +44,6 @@ impl Checks<'_> {
     }
 
     fn is_fixed_file(&self) -> bool {
-        // Such as `tea-1.3.0.tgz`. A published version is never made again.
-        static RELEASE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"[-_]v?\d{1,3}\.\d{1,3}\.\d{1,3}([-_][^/]*)?(\.[a-z]\w*)+$")
-                .expect("it is fixed")
-        });
         let (headers, address) = (&self.step.response().headers, self.step.address());
         let is_asset = self.is_media()
             && !headers.get("cache-control").is_some_and(|rules| rules.contains("no-store"))
@@ -60,7 +55,18 @@ impl Checks<'_> {
         let is_old = modified.is_some_and(|date| {
             date.timestamp().as_microsecond() < self.step.clock_us() - OLD_FILE_US
         });
-        let is_release = self.step.is_read() && RELEASE.is_match(address.path);
+        let is_release = self.step.is_read() && names_release(address.path, self.step.clock_us());
         !self.evidence.has_missing_uploads() && (is_asset || is_release || (is_old && is_from_disk))
     }
+}
+
+/// Such as `tea-1.3.0.tgz` or `tea-2.0rc1-py3-none-any.whl`. A published version is never made again.
+fn names_release(path: &str, clock_us: i64) -> bool {
+    static RELEASE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[-_]v?\d{1,3}(\.\d{1,3}){1,2}([-_+~a-z].*)?(\.[a-z]\w*)+$")
+            .expect("it is fixed")
+    });
+    let name = path.rsplit('/').next().unwrap_or_default();
+    // In `backup_2027-01-02_12.30.zip`, the last numbers are a time of day.
+    RELEASE.is_match(name) && file_stamps(name, clock_us).next().is_none()
 }

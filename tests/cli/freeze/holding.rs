@@ -176,6 +176,21 @@ fn events_that_a_quick_replay_makes_in_one_second_may_come_in_any_order() {
 }
 
 #[test]
+fn a_lifetime_may_count_down_but_not_be_cut() {
+    let session = |draw: super::Draw| {
+        let left = |seconds: u32| draw.pick(seconds, seconds - 1);
+        vec![call("GET /session", 200).answering_json(json!({
+            "expires_in": left(3600), "expiration": left(43000),
+            "token_expiry": left(7200), "sessionLifetime": left(1800),
+        }))]
+    };
+    let fixture = super::replays(session);
+    for left in ["3599", "42999", "7199", "1799"] {
+        fixture.catches(session, left, "60");
+    }
+}
+
+#[test]
 fn a_download_is_held_by_its_checksum_if_it_is_fixed_and_otherwise_by_its_size() {
     let download = |path: &str| {
         let mut entry = call(&format!("GET {path}"), 200);
@@ -187,6 +202,9 @@ fn a_download_is_held_by_its_checksum_if_it_is_fixed_and_otherwise_by_its_size()
     let old = |path| download(path).answered_with("Last-Modified", "Fri, 01 May 2020 10:00:00 GMT");
     for (entry, assert) in [
         (download("/tea/-/tea-1.3.0.tgz"), "sha256 =="),
+        (download("/+f/e16/tea-1.1-py3-none-any.whl"), "sha256 =="),
+        (download("/packages/tea-2.0rc1.tar.gz"), "sha256 =="),
+        (download("/backup_2027-01-02_12.30.zip"), "bytes count > 150"),
         (old("/files/7").answered_with("Accept-Ranges", "bytes"), "sha256 =="),
         (old("/export"), "bytes count > 150"),
         (download("/backup-2027.01.02.zip"), "bytes count > 150"),
