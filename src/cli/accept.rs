@@ -126,7 +126,8 @@ fn show_unheld(responses: &[Unheld]) {
         return;
     }
     terminal::say(
-        "\nNo assert holds these. To hold what is new, record and freeze again, or add an assert.",
+        "\nNo assert holds these. They are new, or `freeze` took them to vary.\n\
+         To hold a new one, record and freeze again, or add an assert.",
     );
     for Unheld { path, line, request, places } in responses.iter().take(UNHELD_RESPONSES_SHOWN) {
         terminal::say(format_args!("{}:{line}  {}", printable(path), printable(request)));
