@@ -38,6 +38,8 @@ pub struct Sharing {
     growing: HashSet<ValueKey>,
     /// The number of views of each page, and of those that show each of its texts.
     views: HashMap<ValueKey, usize>,
+    /// The pages that were viewed after the last write that may have added to them.
+    seen_last: HashSet<ValueKey>,
     /// Each field that a write sets, by its [`resource`].
     overwritten: HashSet<ValueKey>,
 }
@@ -45,8 +47,8 @@ pub struct Sharing {
 impl Sharing {
     pub fn of(steps: &[Step], choices: &Choices<'_>) -> Self {
         let names = Names::new(steps, chosen::chosen(steps, choices));
-        let (growing, views, overwritten) = Default::default();
-        let mut sharing = Self { names, growing, views, overwritten };
+        let (growing, views, seen_last, overwritten) = Default::default();
+        let mut sharing = Self { names, growing, views, seen_last, overwritten };
         let mut lengths = HashMap::default();
         for (index, step) in steps.iter().enumerate() {
             sharing.note_write(steps, index);
@@ -98,6 +100,11 @@ impl Sharing {
         self.growing.contains(&resource(step))
     }
 
+    /// Whether the recording shows that none of its writes adds to this page.
+    pub fn page_is_settled(&self, step: &Step) -> bool {
+        self.seen_last.contains(&resource(step)) && !self.page_grows(step)
+    }
+
     pub fn is_in_every_view(&self, step: &Step, text: &str) -> bool {
         let page = resource(step);
         self.views.get(&page.with(text)) == self.views.get(&page)
@@ -109,6 +116,9 @@ impl Sharing {
 
     fn note_write(&mut self, steps: &[Step], index: usize) {
         let (step, resource) = (&steps[index], written_resource(steps, index));
+        if matches!(Effect::of(step), Effect::Creates | Effect::Changes) {
+            self.seen_last = HashSet::default();
+        }
         match Effect::of(step) {
             Effect::Creates => {
                 let action = action(step);
@@ -130,6 +140,7 @@ impl Sharing {
     fn note_page(&mut self, step: &Step) {
         let Some(page) = step.page() else { return };
         let resource = resource(step);
+        self.seen_last.insert(resource);
         let texts = HashSet::from_iter(page.cells.iter().map(|it| resource.with(&*it.text)));
         texts.into_iter().chain([resource]).for_each(|it| *self.views.entry(it).or_default() += 1);
         if self.names.are_created_in(&page.text) {

@@ -93,12 +93,18 @@ impl Stability<'_> {
                 .any(|it| it.parse::<u64>().is_ok())
         };
         !says_empty(cell)
-            && (cell.has_prose || cell.place.is_heading)
+            && (cell.has_prose || cell.place.is_heading || self.keeps_links(is_shared))
             && (!is_shared || (!has_number() && is_in_every_view()))
     }
 
-    /// For a row that does not name a record of ours. A row of links, or one with a recent time, is
-    /// among the latest few, and later ones will push it off the page.
+    /// Links often lead to the latest few records, which later ones push off the page. So they are
+    /// held only where the recording shows that the page stays as it is.
+    fn keeps_links(self, is_shared: bool) -> bool {
+        is_shared && self.sharing().is_some_and(|it| it.page_is_settled(self.step))
+    }
+
+    /// For a row that does not name a record of ours. One with a recent time is among the latest
+    /// few, and later ones will push it off the page.
     fn is_lasting_row<'c>(
         self,
         cells: impl Iterator<Item = &'c Cell> + Clone,
@@ -114,7 +120,7 @@ impl Stability<'_> {
         match () {
             _ if any(&|it| it.text.contains(NOT_OURS)) || (is_alone && any(&says_empty)) => false,
             _ if any(&|it| it.place.is_notice) => true,
-            _ if is_links && !any(&|it| it.place.is_data) => false,
+            _ if is_links && !self.keeps_links(is_shared) && !any(&|it| it.place.is_data) => false,
             _ if !is_shared => true,
             _ => self.sharing().is_some_and(|sharing| {
                 !sharing.page_grows(self.step)

@@ -106,12 +106,12 @@ impl<'a> Checks<'a> {
 
     /// That some item has all of this one's values.
     fn assert_listed(&mut self, item: Node<'a>, list: &Path) {
-        let fields = [item].into_iter().chain(item.children()).filter(|it| {
-            it.is_scalar()
-                && (it.index == item.index
-                    || self.is_xml()
-                    || self.stability.is_field_name(it.name()))
-        });
+        let members = |node: Node<'a>| {
+            node.children().filter(|it| self.is_xml() || self.stability.is_field_name(it.name()))
+        };
+        let nested = members(item).filter(|it| it.kind() == Kind::Object).flat_map(members);
+        let fields = [item].into_iter().chain(members(item)).chain(nested);
+        let fields = fields.filter(|it| it.is_scalar());
         let fields = fields.filter_map(|it| Some((it, self.comparable(it)?))).take(MOST_CONDITIONS);
         let fields: Selector<'_> = fields.collect();
         if !fields.is_empty() {

@@ -237,3 +237,33 @@ fn a_login_that_answers_201_makes_no_new_account() {
     project.run(FREEZE).succeeds();
     project.test_has(&["/org.couchdb.user:ines\n", r#""name":"ines","#]);
 }
+
+#[test]
+fn links_are_held_on_a_page_that_the_recording_shows_to_stay_as_it_is() {
+    let index = || {
+        let page = r#"<title>Index</title><a href="/tea">tea</a><br><a href="/mate">mate</a><br>
+            <ul><li><a href="/cups">cups</a><li><a href="/pots">pots</a></ul>"#;
+        call("GET /index", 200).answering("text/html", page)
+    };
+    let create = || call("POST /teams", 201).sending_json(json!({"name": "Night crew"}));
+    for (entries, is_held) in
+        [(vec![index()], true), (vec![create(), index()], true), (vec![index(), create()], false)]
+    {
+        let project = project().recorded(entries);
+        project.run(FREEZE).succeeds();
+        let test = project.read(TEST);
+        assert_eq!(["| mate |", "| pots |"].map(|it| test.contains(it)), [is_held; 2], "{test}");
+    }
+}
+
+#[test]
+fn a_listed_item_without_a_name_is_held_with_its_nested_fields() {
+    let files = |_| {
+        let files = json!({"files": [{"path": "tea", "licence": {"kind": "MIT"}}]});
+        vec![call("GET /files", 200).answering_json(files)]
+    };
+    let project = project().recorded(files(super::FRESH));
+    project.run(FREEZE).succeeds();
+    project.sends(&files(super::FRESH), "");
+    project.catches(files, "MIT", "GPL");
+}
