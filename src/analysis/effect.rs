@@ -1,7 +1,7 @@
 //! What a call did to the service, judged by its method, its words and its response.
 
 use entroping_proxy::text::words;
-use entroping_proxy::{Category, Placeholder};
+use entroping_proxy::{Category, Piece, Placeholder, pieces};
 
 use super::body::{Kind, Node};
 use super::flow::Step;
@@ -89,9 +89,12 @@ pub fn action(step: &Step) -> String {
 
 pub fn is_login(step: &Step) -> bool {
     let path = step.address().path;
-    let has_action = |(name, value): (&str, &str)| name.len() <= 6 && LOGINS.occur_in(value);
+    // The word `token` in a placeholder is ours, and says nothing about the call.
+    let says_login =
+        |text| pieces(text).any(|it| matches!(it, Piece::Text(text) if LOGINS.occur_in(text)));
+    let has_action = |(name, value): (&str, _)| name.len() <= 6 && says_login(value);
     let query = step.address().query.unwrap_or_default();
-    LOGINS.occur_in(path)
+    says_login(path)
         || path.trim_end_matches('/').ends_with("auth")
         || query.split('&').filter_map(|it| it.split_once('=')).any(has_action)
         || step.operation.iter().flat_map(Operation::spellings).any(|it| LOGINS.occur_in(it))

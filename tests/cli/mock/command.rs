@@ -136,3 +136,16 @@ fn a_header_to_match_must_be_one_that_was_sent() {
     project.run(&format!("{FREEZE} --match-header X-Tenant:north")).exits(2);
     project.run("freeze --name flow --match-header X-Tenant").exits(2);
 }
+
+#[test]
+fn a_webhook_with_a_token_in_its_url_is_no_login() {
+    for path in
+        ["/hook?token=t8B2nX5cK9mW3qZ7vD4hJ6sR", "/hook/ghp_t8B2nX5cK9mW3qZ7vD4hJ6sRt8B2nX5cK9mW"]
+    {
+        let call = entry(&format!("POST http://pay.test{path}"), 200);
+        let project = Fixture::new().recorded([call.sending_json(json!({"text": "Paid"}))]);
+        project.run(FREEZE).succeeds();
+        let stub = project.json(&format!("mocks/pay/mappings/{}", stubs(&project)[0]));
+        assert_eq!(stub["metadata"]["entroping"]["writes"], true, "{path}");
+    }
+}
