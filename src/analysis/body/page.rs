@@ -196,6 +196,10 @@ impl Reader {
                     let cells = start..self.page.cells.len();
                     self.page.tables.extend(Table::of(element, cells, headings));
                 }
+                // Paging links that the recording lacks may come between this and a sidebar.
+                if tag == "main" || element.attr("role") == Some("main") {
+                    self.end_row_part();
+                }
             }
         }
     }

@@ -554,3 +554,16 @@ fn a_version_after_a_slash_is_no_id() {
     });
     assert!(!project.read(super::TEST).contains("/{{"), "{}", project.read(super::TEST));
 }
+
+#[test]
+fn paging_links_may_appear_between_the_main_content_and_a_sidebar() {
+    let post = |draw: super::Draw| {
+        let paging = draw.pick("", r#"<nav><a rel="prev" href="/hello">Previous post</a></nav>"#);
+        let page = format!(
+            "<title>Notes</title><main><p>Practice is on Thursdays.</p>{paging}</main>\
+             <aside><p>Ringers are welcome.</p></aside>"
+        );
+        vec![call("GET /notes", 200).answering("text/html", page)]
+    };
+    super::replays(post).catches(post, "Thursdays", "Fridays");
+}
