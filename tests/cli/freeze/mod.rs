@@ -9,6 +9,7 @@ mod command;
 mod encodings;
 mod holding;
 mod inputs;
+mod page_captures;
 mod pages;
 mod repeatable;
 mod selection;

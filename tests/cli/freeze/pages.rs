@@ -1,9 +1,9 @@
 use super::{Draw, FRESH, TEST, call, frozen, replays};
 use crate::support::har::Entry;
 
-const FORM: &str = "application/x-www-form-urlencoded";
+pub(super) const FORM: &str = "application/x-www-form-urlencoded";
 
-fn page(line: &str, title: &str, content: &str) -> Entry {
+pub(super) fn page(line: &str, title: &str, content: &str) -> Entry {
     let menu = "<nav><a href='/'>Home</a></nav><div class='site-footer'>Made by the guild</div>";
     let html =
         format!("<html><head><title>{title}</title></head><body>{menu}{content}</body></html>");
@@ -109,30 +109,6 @@ fn a_failure_shows_the_nearest_text_of_a_long_page() {
 }
 
 #[test]
-fn fields_and_links_are_found_by_name_row_or_target() {
-    let project = replays(|draw| {
-        let [nonce, apples, beans, out] = ["n", "a", "b", "o"].map(|label| draw.hex(label, 10));
-        let mut rows = [("Apples", &apples), ("Beans", &beans)].map(|(name, id)| {
-            format!("<tr><td>{name}</td><td><a href='/edit/{id}'>Edit</a></td></tr>")
-        });
-        rows.rotate_left(draw.pick(0, 1));
-        let content = format!(
-            "{}<input type='hidden' name='_check_add-row' value='{nonce}'><a href='/x?do=print'><img></a>\
-             <a href='/x?do=leave&amp;k={out}'><img></a><table><tr><th>Crop</th></tr>{}</table>",
-            draw.pick("", "<input name='s' value=''>"),
-            rows.concat(),
-        );
-        vec![
-            page("GET /", "Crops", &content),
-            call("POST /add", 204).sending(FORM, format!("_check_add-row={nonce}")),
-            call(&format!("GET /edit/{beans}"), 204),
-            call(&format!("GET /x?do=leave&k={out}"), 204),
-        ]
-    });
-    assert!(!project.read(TEST).contains("string(("), "{}", project.read(TEST));
-}
-
-#[test]
 fn a_counter_that_moved_between_two_views_is_not_held() {
     replays(|draw| {
         let view =
@@ -173,20 +149,6 @@ fn a_long_part_of_a_page_inside_json_is_held_to_its_rows() {
 }
 
 #[test]
-fn a_form_around_a_table_is_not_found_by_that_tables_words() {
-    replays(|draw| {
-        let [first, second] = ["a", "b"].map(|label| draw.hex(label, 16));
-        let row = |nonce, words| {
-            format!(
-                "<tr><td><form action='/run?n={nonce}'><table><tr><td>{words}</td></tr></table></form></td></tr>"
-            )
-        };
-        let content = format!("<table>{}{}</table>", row(&first, "Deploy"), row(&second, "Upload"));
-        vec![page("GET /", "Manager", &content), call(&format!("POST /run?n={second}"), 204)]
-    });
-}
-
-#[test]
 fn markup_inside_json_may_break_its_lines_anew() {
     let script = |draw: Draw| {
         let row =
@@ -194,16 +156,6 @@ fn markup_inside_json_may_break_its_lines_anew() {
         vec![call("POST /tags", 200).answering_json(serde_json::json!({"row": row}))]
     };
     replays(script).catches(script, "Bell", "Hand");
-}
-
-#[test]
-fn a_hidden_switch_that_is_named_like_a_password_comes_from_its_form() {
-    replays(|_| {
-        vec![
-            page("GET /", "Log in", "<input type='hidden' name='raw_login_pass' value='1'>"),
-            call("POST /login", 204).sending(FORM, "raw_login_pass=1"),
-        ]
-    });
 }
 
 fn sorted_lists(_: Draw) -> Vec<Entry> {
@@ -366,70 +318,12 @@ fn rows_keep_the_order_that_a_query_in_a_form_asked_for() {
 }
 
 #[test]
-fn a_session_in_a_link_is_captured_without_its_name() {
-    let project = replays(|draw| {
-        let link = format!("/menu.do?jsessionid={}", draw.hex("session", 32));
-        vec![
-            page("GET /", "Start", &format!("<a href='{link}'>Menu</a>")),
-            call(&format!("GET {}", link.replace("menu", "query")), 200),
-        ]
-    });
-    project.test_has(&["jsessionid}}"]);
-}
-
-#[test]
-fn neither_a_numbered_field_nor_a_day_from_a_list_is_captured_by_position() {
-    let project = frozen(|_| {
-        let form = "<input name='prezzoperiodo1p'><select name='to'>\
-            <option value='2027-03-06'>Saturday<option value='2027-03-07'>Sunday</select>";
-        let booking = call("POST /book", 204).sending(FORM, "prezzoperiodo1p=&to=2027-03-07");
-        vec![page("GET /", "Book", form), booking]
-    });
-    project.test_has(&["\nprezzoperiodo1p:", "compute=to: now +"]);
-}
-
-#[test]
-fn a_choice_is_sent_as_recorded_wherever_it_stands_in_its_list() {
-    replays(|draw| {
-        let mut options = ["<option value='UTF8'>", "<option value='LATIN1'>"];
-        options.rotate_left(draw.pick(0, 1));
-        let form = format!("<select name='encoding'>{}</select>", options.concat());
-        vec![
-            page("POST /start", "New", &form),
-            call("POST /make", 204).sending(FORM, "encoding=UTF8"),
-        ]
-    });
-}
-
-#[test]
 fn addresses_on_a_page_may_be_sorted_into_another_order() {
     replays(|draw| {
         let mut lines = ["<p>ada@northwind.org Primary</p>", "<p>bo@northwind.org Unverified</p>"];
         lines.rotate_left(draw.pick(0, 1));
         vec![page("GET /", "Addresses", &format!("<p>Yours are:</p>{}", lines.concat()))]
     });
-}
-
-#[test]
-fn a_link_is_followed_though_its_code_is_only_later_called_a_secret() {
-    replays(|draw| {
-        let code = draw.pick("ldw6eizw", "gnu9ok83");
-        vec![
-            page("GET /", "Games", &format!("<a href='/games/{code}'>Open</a>")),
-            page(&format!("GET /games/{code}"), "Game", &format!("<h2>session '{code}'</h2>")),
-        ]
-    })
-    .test_has(&["/games/{{"]);
-}
-
-#[test]
-fn an_id_is_named_after_its_record_and_not_after_the_verb_before_it() {
-    let project = replays(|draw| {
-        let path = format!("/products/edit/{}", draw.hex("id", 24));
-        let made = call("POST /products/insert", 302).answered_with("Location", &path);
-        vec![made, call(&format!("GET {path}"), 204)]
-    });
-    project.test_has(&["/products/edit/{{product_id}}"]);
 }
 
 #[test]
@@ -448,20 +342,6 @@ fn a_list_of_the_years_around_this_one_may_move_on() {
         let years = draw.pick(2022..2033, 2023..2034).map(|year| format!("<option>{year}"));
         vec![page("GET /", "New", &format!("<select>{}</select>", String::from_iter(years)))]
     });
-}
-
-#[test]
-fn no_variable_is_named_after_a_placeholder() {
-    let project = replays(|draw| {
-        let (token, pk) = (draw.token("link"), draw.hex("pk", 12));
-        let link = format!("/invitations/accept/{token}");
-        vec![
-            page("GET /", "Start", &format!("<a href='{link}'>Accept</a>")),
-            page(&format!("GET {link}"), "Plant", &format!("<a data-pk='{pk}'>Delete</a>")),
-            call(&format!("DELETE /plants?pks={pk}"), 204),
-        ]
-    });
-    assert!(!project.read(TEST).contains("redacted_"), "{}", project.read(TEST));
 }
 
 #[test]
@@ -491,21 +371,6 @@ fn the_day_of_the_recording_varies_even_without_its_year() {
     let project = replays(tickets);
     project.catches(tickets, "03/04", "04/04");
     project.catches(tickets, "Oct", "Nov");
-}
-
-#[test]
-fn equal_ids_of_two_kinds_stay_apart_behind_one_verb() {
-    let project = replays(|draw| {
-        let (author, book) = draw.pick((1, 1), (4, 9));
-        let link = |kind: &str, id| format!("<a title='View' href='/{kind}/details/{id}'>View</a>");
-        vec![
-            page("GET /author/list", "Authors", &link("author", author)),
-            page("GET /book/list", "Books", &link("book", book)),
-            page(&format!("GET /book/details/{book}"), "Book", ""),
-            page(&format!("GET /author/details/{author}"), "Author", ""),
-        ]
-    });
-    project.test_has(&["/book/details/{{book_id}}"]);
 }
 
 fn staff(draw: Draw) -> Vec<Entry> {
@@ -541,18 +406,6 @@ fn verify_learns_that_a_member_in_a_script_varies() {
     project.run("freeze --name flow --golden --verify --env ci").succeeds();
     assert!(project.read("tests/generated/flow.varying").contains("GET /staff desk"));
     project.sends(&moved, "");
-}
-
-#[test]
-fn a_version_after_a_slash_is_no_id() {
-    let project = replays(|_| {
-        let field = "<form><input name='agent' value='Mozilla/5.0 Chrome/87.0'></form>";
-        vec![
-            page("GET /settings", "Settings", field),
-            call("POST /settings", 204).sending(FORM, "agent=Mozilla%2F5.0%20Chrome%2F87.0"),
-        ]
-    });
-    assert!(!project.read(super::TEST).contains("/{{"), "{}", project.read(super::TEST));
 }
 
 #[test]
