@@ -197,7 +197,7 @@ impl Reader {
                     self.page.tables.extend(Table::of(element, cells, headings));
                 }
                 // Paging links that the recording lacks may come between this and a sidebar.
-                if tag == "main" || element.attr("role") == Some("main") {
+                if is_main(element) {
                     self.end_row_part();
                 }
             }
@@ -232,7 +232,7 @@ impl Reader {
             || CHROME_ROLES.has(role)
             || (matches!(tag, "header" | "footer") && !place.in_content);
         place.is_named_chrome |= !is_wrapper && names().any(|it| CHROME_CLASSES.occur_in(it));
-        place.in_content |= matches!(tag, "main" | "article" | "section") || role == "main";
+        place.in_content |= matches!(tag, "article" | "section") || is_main(element);
         place.in_link |= tag == "a";
         place.in_time |= tag == "time" || is_labelled_as_time(element);
         place
@@ -304,6 +304,10 @@ impl Reader {
         };
         self.page.controls.insert(name.into(), control);
     }
+}
+
+fn is_main(element: ElementRef<'_>) -> bool {
+    element.value().name() == "main" || element.attr("role") == Some("main")
 }
 
 /// One of several like cards or posts, each of which has parts of its own.

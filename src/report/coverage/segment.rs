@@ -62,7 +62,7 @@ impl Role {
         let is_version = name.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
         match words(&name).last().unwrap_or_default() {
             _ if is_version || PREFIXES.has(&name) => Self::Prefix,
-            // Such as `partner-api` and `wp-json`.
+            // Such as `partner-api` and `feed-json`.
             "api" | "json" if name.contains('-') && !name.contains('.') => Self::Prefix,
             last if PEOPLE.has(&name) || (last.ends_with('s') && PEOPLE.has(last)) => Self::People,
             last if singular(last) != last && !name.contains('.') => Self::Collection,
