@@ -23,6 +23,9 @@ pub struct Variables {
 struct Namer<'a> {
     /// The names of variables that come from outside the file.
     reserved: HashSet<&'a str>,
+    /// The env file's other names. Only a value that is asked for may take one, since the user
+    /// has put it there if an earlier freeze asked.
+    in_env: HashSet<&'a str>,
     /// The value that took each name last.
     holders: HashMap<String, &'a Value>,
     last_numbers: HashMap<&'a str, usize>,
@@ -32,14 +35,12 @@ impl Variables {
     pub fn new(graph: &Graph, env: Env<'_>) -> Self {
         let is_given = |it: &&Value| matches!(it.origin, Origin::Base { .. } | Origin::EnvFile);
         let given = graph.values.iter().filter(is_given).map(|value| value.name.as_str());
-        let mut reserved: HashSet<_> = given
-            .chain(env.into_iter().flatten().map(|(name, _)| *name))
-            .chain([PAGE_TEXT, BATCH])
-            .collect();
-        let run_id = graph.evidence.sharing.as_ref();
-        let run_id = run_id.map(|_| distinct("run_id", |name| !reserved.contains(name)));
+        let mut reserved = HashSet::from_iter(given.chain([PAGE_TEXT, BATCH]));
+        let in_env = HashSet::from_iter(env.into_iter().flatten().map(|(name, _)| *name));
+        let is_free = |name: &str| !reserved.contains(name) && !in_env.contains(name);
+        let run_id = graph.evidence.sharing.as_ref().map(|_| distinct("run_id", is_free));
         reserved.extend(run_id.as_deref());
-        let mut namer = Namer { reserved, ..Namer::default() };
+        let mut namer = Namer { reserved, in_env, ..Namer::default() };
         let templates = graph.values.iter().map(|value| match &value.origin {
             Origin::Invented(text) => text.as_str().into(),
             _ if is_given(&value) => Template::variable(value.name.as_str()),
@@ -78,17 +79,19 @@ impl<'a> Namer<'a> {
             })
         };
         let free = (1..=NAMES_TRIED).map(|number| numbered(&value.name, number)).find(is_given_up);
-        let name = free.unwrap_or_else(|| self.unused(&value.name));
+        let name = free.unwrap_or_else(|| self.unused(value));
         self.holders.insert(name.clone(), value);
         name
     }
 
-    fn unused(&mut self, wanted: &'a str) -> String {
+    fn unused(&mut self, value: &'a Value) -> String {
+        let (wanted, is_asked) = (&*value.name, matches!(value.origin, Origin::Asked { .. }));
         let number = self.last_numbers.entry(wanted).or_default();
         loop {
             *number += 1;
             let name = numbered(wanted, *number);
-            if !self.reserved.contains(&*name) && !self.holders.contains_key(&name) {
+            let is_taken = self.reserved.contains(&*name) || self.holders.contains_key(&name);
+            if !is_taken && (is_asked || !self.in_env.contains(&*name)) {
                 return name;
             }
         }

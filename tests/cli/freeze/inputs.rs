@@ -289,3 +289,14 @@ fn the_domain_of_an_address_that_is_made_up_is_not_held() {
     project.run("freeze --name flow --golden").succeeds();
     project.test_has(&[r#""$.domain" isString"#, r#""$.site" == "garden.test""#]);
 }
+
+#[test]
+fn a_variable_that_was_asked_for_keeps_its_name_once_the_env_file_has_it() {
+    let login = json!({"username": "ines@shop.example", "password": "Plum+Orchard/41"});
+    let project = frozen_with_env("", vec![call("POST /login", 204).sending_json(login)]);
+    let first = project.read(TEST);
+    project.write("envs/local.env", "username=ines@shop.example\npassword=Plum+Orchard/41\n");
+    project.run("freeze --name flow --golden").succeeds();
+    project.test_has(&["{{username}}", "{{password}}"]);
+    assert_eq!(project.read(TEST), first);
+}
