@@ -12,9 +12,9 @@ use super::{Expected, Meaning, Reason, Stability};
 use crate::analysis::body::{Kind, Node};
 use crate::analysis::effect::{Effect, action};
 use crate::analysis::graph::{Text, ValueId, is_bare_id};
-use crate::analysis::naming::FieldContext;
+use crate::analysis::naming::{FieldContext, singular};
 use crate::analysis::sharing::{RUN_ID, Sharing, names_record, resource};
-use crate::analysis::vocabulary::{AGGREGATES, PAGING, POSITIONS, SERIALS, TALLIES};
+use crate::analysis::vocabulary::{AGGREGATES, DATE_PARTS, PAGING, POSITIONS, SERIALS, TALLIES};
 
 /// How many members of an object, and values of an item, are looked at for a sign that it is ours.
 const MOST_LOOKED_AT: usize = 64;
@@ -146,14 +146,15 @@ impl<'a> Stability<'a> {
 
     /// The numbers in a text that may be ids or serial numbers, which no two runs share.
     pub(super) fn ids_in(self, text: &str) -> Vec<Range<usize>> {
-        if self.sharing().is_none() {
-            return Vec::new();
-        }
+        let Some(sharing) = self.sharing() else { return Vec::new() };
         let is_id = |number: &Range<usize>| {
             let (before, digits) = (&text[..number.start], &text[number.clone()]);
             let follows_word =
                 before.strip_suffix('-').is_some_and(|it| it.ends_with(char::is_alphabetic));
-            self.graph.own.may_be_id(digits)
+            let follows_kind =
+                || words(before).last().is_some_and(|it| sharing.creates(FieldContext::named(it)));
+            (self.graph.own.may_be_id(digits)
+                && (!starts_with_unit(&text[number.end..]) || follows_kind()))
                 || follows_word
                 || before.ends_with('#')
                 || (digits.len() > 3 && digits.starts_with('0'))
@@ -201,6 +202,16 @@ impl<'a> Stability<'a> {
 
 fn is_id(node: Node<'_>) -> bool {
     node.is_scalar() && is_bare_id(node.name())
+}
+
+/// As in "3 events" and "1 day", where the number before it is a quantity.
+fn starts_with_unit(text: &str) -> bool {
+    let mut after_space =
+        text.strip_prefix(' ').into_iter().flat_map(|it| it.split([' ', ',', '.']));
+    after_space.next().is_some_and(|word| {
+        word.chars().all(char::is_lowercase)
+            && (DATE_PARTS.has(word) || (word.len() > 3 && singular(word) != word))
+    })
 }
 
 /// Runs of digits that are no part of a decimal number, a version or a word, and the serial number

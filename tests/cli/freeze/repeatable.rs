@@ -267,3 +267,13 @@ fn a_listed_item_without_a_name_is_held_with_its_nested_fields() {
     project.sends(&files(super::FRESH), "");
     project.catches(files, "MIT", "GPL");
 }
+
+#[test]
+fn a_quantity_is_held_where_it_equals_an_id() {
+    let note = json!({"id": 3, "log": "Kept for 3 days, as visit 3 asks"});
+    let project = project().recorded([call("POST /visits", 201)
+        .sending_json(json!({"guests": 7}))
+        .answering_json(note)]);
+    project.run(FREEZE).succeeds();
+    project.test_has(&["Kept for 3 days, as visit .+ asks"]);
+}
