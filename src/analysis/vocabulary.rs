@@ -77,6 +77,10 @@ words! {
     /// HTTP and WebDAV validators (RFC 9110, RFC 4918), version control, and cryptography.
     REVISIONS = "rev revision version etag getetag ctag seq sequence generation checksum hash digest sha \
         sha1 sha256 shasum md5 commit build nonce salt seed cursor signature fingerprint random";
+    /// Package indexes and object stores: the checksum of a file.
+    DIGESTS = "checksum digest md5 sha1 sha256 sha512 shasum";
+    /// The same: the field for the name of that file.
+    FILE_NAMES = "file filename name path key";
     /// Replicated stores (Raft): the word before `index` in the name of a server-wide counter.
     LOG_POSITIONS = "create created modify modified raft commit applied last";
     /// Optimistic locking: the parameters in which a client says which revision it saw.

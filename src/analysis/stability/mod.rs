@@ -37,8 +37,8 @@ use super::body::{Kind, Node};
 use super::flow::Step;
 use super::graph::{Graph, ResponseLocation, Text, ValueId, is_small_number};
 use super::naming::FieldContext;
-use super::sharing::NOT_OURS;
-use super::vocabulary::{AMOUNTS, MAIL_DOMAINS, MEASURES};
+use super::sharing::{NOT_OURS, RUN_ID};
+use super::vocabulary::{AMOUNTS, DIGESTS, FILE_NAMES, MAIL_DOMAINS, MEASURES};
 
 const NEAR_SIBLINGS: usize = 32;
 
@@ -119,6 +119,7 @@ impl Stability<'_> {
                 Some(reason) => Expected::varying(reason),
                 None => Expected::steady(value.into()),
             },
+            _ if self.is_digest_of_fixed_file(node) => Expected::steady(value.into()),
             _ => self.of_field(name, value),
         }
     }
@@ -223,6 +224,21 @@ impl Stability<'_> {
             && MAIL_DOMAINS.end(node.name())
             && !self.graph.evidence.was_sent(node.name(), node.value())
             && siblings().any(is_sent_address)
+    }
+
+    /// Whether this is a checksum, beside the name of a file that is the same in every run.
+    fn is_digest_of_fixed_file(self, node: Node<'_>) -> bool {
+        let is_fixed_file = |it: Node<'_>| {
+            FILE_NAMES.end(it.name())
+                && it.value().rsplit_once('.').is_some_and(|(_, end)| end.len() <= 5)
+                && !it.value().contains(RUN_ID)
+                && self.of_field(it.name(), it.value()).exactly().and_then(Text::literal).is_some()
+        };
+        let mut records = node.ancestors().take(2).take_while(|it| it.kind() == Kind::Object);
+        DIGESTS.end(node.name())
+            && !node.value().contains('~')
+            && !self.graph.evidence.changes_sizes()
+            && records.any(|it| it.children().take(NEAR_SIBLINGS).any(is_fixed_file))
     }
 
     /// Whether a sibling names this value as a reading: `{"name": "pid", "value": 81}`.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Draw, FRESH, RECORDED, TEST, call, frozen, project, replays, serve};
+use super::{Draw, FRESH, RECORDED, Script, TEST, call, frozen, project, replays, serve};
 use crate::support::har::Entry;
 
 fn loan(draw: Draw) -> Vec<Entry> {
@@ -251,4 +251,15 @@ fn an_id_that_is_a_url_is_held_like_a_link() {
         vec![call("POST /pods", 200).answering_json(ids)]
     };
     replays(profile).catches(profile, "/alice/", "/bob/");
+}
+
+#[test]
+fn the_checksum_of_a_fixed_file_is_held_and_that_of_a_new_one_is_not() {
+    let script: Script = |draw| {
+        let wheel = json!({"filename": "tea-1.2.whl", "hashes": {"sha256": "9f2c47d1".repeat(8)}});
+        let name = format!("backup-{}.zip", draw.hex("name", 12));
+        let backup = json!({"filename": name, "sha256": draw.hex("backup", 64)});
+        vec![call("GET /files", 200).answering_json(json!({"wheel": wheel, "backup": backup}))]
+    };
+    replays(script).catches(script, "9f2c47d1", "00000000");
 }
