@@ -20,6 +20,7 @@ use super::{
 use crate::analysis::ValueKey;
 use crate::analysis::body::parts::{decoded, needs_no_encoding, range_in, walk};
 use crate::analysis::clock::ClientTime;
+use crate::analysis::effect::Effect;
 use crate::analysis::flow::{Flow, Step};
 use crate::analysis::naming::{FieldContext, snake_case};
 use crate::analysis::stability::{Evidence, Rules, address_spellings};
@@ -290,7 +291,8 @@ impl<'a> Tracer<'a> {
         {
             return Some(self.graph.unknown_id(*key, name, self.step()));
         }
-        let (key, source) = self.sources.take(context, value, path)?;
+        let found = self.sources.take(context, value, path);
+        let (key, source) = found.or_else(|| self.new_id_in_path(context, value))?;
         if key == context.name_key(own) && source.is_id_of_other_kind(self.flow, context) {
             return None;
         }
@@ -308,6 +310,17 @@ impl<'a> Tracer<'a> {
             self.graph.evidence.note_generated(value);
         }
         Some(id)
+    }
+
+    /// The `6` of `/api/6/events` is of no named kind. It is the id that a write gave, unless the
+    /// client sent it before then, as it would the API's version.
+    fn new_id_in_path(&self, context: FieldContext<'_>, value: &str) -> Option<(ValueKey, Source)> {
+        let key = any_id_key(value);
+        let source = self.sources.get(key).filter(|_| context.name.is_empty())?;
+        let is_new = context.entity_key(key).is_none()
+            && !self.graph.evidence.was_sent("", value)
+            && Effect::of(&self.flow.steps[source.step()]) == Effect::Creates;
+        is_new.then(|| (key, source.clone()))
     }
 
     /// A segment of the path that was recognised as a secret only after a page had linked to it in

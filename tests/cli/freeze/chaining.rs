@@ -371,3 +371,30 @@ fn a_urn_under_a_short_name_is_no_secret_to_supply() {
     project.run("freeze --name flow --golden").succeeds();
     project.test_has(&[hash]);
 }
+
+#[test]
+fn a_token_that_is_a_whole_body_is_hidden_and_chained_when_it_is_all_digits() {
+    let project = replays(|draw| {
+        let nonce = draw.pick("7807923986", "c41d09be72");
+        vec![
+            call("GET /ajax?action=rest-nonce", 200).answering("text/html", nonce),
+            call("POST /posts", 204).with("X-Nonce", nonce),
+        ]
+    });
+    assert!(!project.run("map --export har").output().contains("7807923986"));
+}
+
+#[test]
+fn a_new_id_is_chained_where_the_path_names_no_kind_and_a_version_is_not() {
+    let frozen = replays(|draw| {
+        let project = draw.pick(6, 9);
+        vec![
+            call("GET /api/2/status", 204),
+            call("POST /teams", 201).answering_json(json!({"id": 2})),
+            call("POST /projects", 201).answering_json(json!({"id": project})),
+            call(&format!("POST /api/{project}/store/"), 204),
+            call("GET /api/2/teams", 204),
+        ]
+    });
+    frozen.test_has(&["/api/2/teams"]);
+}

@@ -11,7 +11,7 @@ use crate::Category;
 use crate::redact::escape::Escaping;
 use crate::redact::names::{Action, Condition::*, Meaning, Meaning::*};
 use crate::redact::runs::{blanks, equal, find, load, one_of, run_start};
-use crate::redact::values::{is_password_like, is_strong_password};
+use crate::redact::values::{is_digit_code, is_password_like, is_strong_password};
 use crate::redact::vocabulary::listed;
 
 const LONGEST_LOGIN: usize = 160;
@@ -33,9 +33,13 @@ impl Scanner<'_> {
     /// A whole body of text, which may be one bare value or a table.
     pub(super) fn read_text_body(&mut self, range: Span) {
         let (text, whole) = (self.text, trimmed(self.text, range.clone()));
+        let word = &text[whole.clone()];
+        // A short token in hex is now and then all digits.
+        let is_code =
+            self.context.topic.subject().is_some() && word.len() >= 8 && is_digit_code(word);
         if let Some(Secret(category, condition)) = self.context.topic.meaning_of_value()
-            && !text[whole.clone()].trim_end_matches('=').contains([' ', '\n', '=', ':', '|'])
-            && condition.holds(&text[whole.clone()])
+            && !word.trim_end_matches('=').contains([' ', '\n', '=', ':', '|'])
+            && (condition.holds(word) || is_code)
             && self.add_named(whole.clone(), category)
         {
             return;
