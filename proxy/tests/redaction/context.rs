@@ -405,6 +405,7 @@ fn weaker_signs_count_where_the_value_is_random() {
             r#"{"thing":"§","file_id":"Nk1Hs8Dm3Fy5Gc0JaZq7Xw2Lp9Rt4Vb6"}"#,
             r#"{"TokInfo":"§"}"#,
             r#"{"a":"https://a.test/feeds/§.ics"}"#,
+            r#"{"a":"/trip/feed/§.xml"}"#,
         ],
     );
     check(JSON, "4821193400112", &[r#"{"kind":{"display":"National ID"},"identifier":"§"}"#]);

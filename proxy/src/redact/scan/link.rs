@@ -32,10 +32,14 @@ impl Scanner<'_> {
         // Calendars and news readers cannot log in, so a private feed has its token in its name.
         let feed =
             [".ics", ".rss", ".atom"].iter().find_map(|extension| segment.strip_suffix(extension));
+        let feed = feed.or_else(|| {
+            let follows_feed = FEED_WORDS.has(&self.text[previous.clone()]);
+            follows_feed.then(|| segment.trim_end_matches(".xml"))
+        });
         let segment = feed.unwrap_or(segment);
         range.end = range.start + segment.len();
         if feed.is_some()
-            && segment.split(['_', '-']).any(|word| word.len() >= 20 && is_jumble(word))
+            && segment.split(['_', '-', '.']).any(|word| word.len() >= 20 && is_jumble(word))
         {
             return self.add_guess(range, Guess::Secret(Category::Token));
         }
