@@ -86,7 +86,7 @@ impl Extraction {
             }
         } else if !is_whole && !is_number {
             let is_secret = Placeholder::occurs_in(&text[range.clone()]);
-            transforms.push(Transform::Match(patterns.for_part(text, range, step.clock_us())?));
+            transforms.push(Transform::Match(patterns.for_part(text, range, step)?));
             // The stored text does not show whether a secret had characters to escape.
             if in_body && is_secret && step.document.format == Format::Html {
                 transforms.push(Transform::MarkupDecode);
@@ -111,7 +111,7 @@ impl Extraction {
                 None => transforms.push(Transform::Match(patterns.for_part(
                     &inner,
                     range.clone(),
-                    step.clock_us(),
+                    step,
                 )?)),
             }
         }

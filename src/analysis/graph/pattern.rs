@@ -9,6 +9,7 @@ use regex::Regex;
 
 use super::is_small_number;
 use crate::analysis::body::parts::range_in;
+use crate::analysis::flow::Step;
 use crate::analysis::stability::varying_spans;
 
 /// How far before a value its pattern looks for words to hold on to.
@@ -37,12 +38,14 @@ impl Patterns {
     }
 
     /// The shortest pattern whose first match is this part, and that holds nothing that varies.
-    pub fn for_part(&mut self, text: &str, part: Range<usize>, clock_us: i64) -> Option<String> {
+    pub fn for_part(&mut self, text: &str, part: Range<usize>, step: &Step) -> Option<String> {
         let masked = mask(text);
         let group = group(&masked, &part, masked[part.clone()] != text[part.clone()])?;
         let start = text.ceil_char_boundary(part.start.saturating_sub(CONTEXT_BYTES));
         let before = &text[start..part.start];
-        let gaps = varying_spans(before, clock_us);
+        let (mut gaps, host) = (varying_spans(before, step.clock_us()), step.address().host);
+        let own_hosts = before.match_indices(host).filter(|(at, _)| before[..*at].ends_with("//"));
+        gaps.extend(own_hosts.map(|(at, _)| at..at + host.len()));
         let words = before.rsplit(|c: char| !c.is_alphanumeric() && c != '_');
         let starts = words.filter(|word| is_wording(word) && !word.is_empty());
         let starts = starts.map(|word| range_in(before, word).start);
@@ -52,6 +55,9 @@ impl Patterns {
             .map(|at| if before[..at].ends_with(['/', '"']) { at - 1 } else { at })
             .map(|at| loosened(before, at, &gaps))
             .collect();
+        if before.split_once("://").is_some_and(|(_, rest)| rest.strip_suffix('/') == Some(host)) {
+            leads.insert(0, format!("^{ANY_ORIGIN}/"));
+        }
         if start == 0 {
             leads.push(format!("^{}", loosened(before, 0, &gaps)));
         }

@@ -421,6 +421,12 @@ impl<'a> Tracer<'a> {
         if context.name.is_empty() && PAGE_VERBS.has(context.owner) {
             context.owner = "";
         }
+        // A path that is only `/issue7` names its own kind.
+        let is_whole_path = text[..range.start].ends_with(&format!("//{}/", step.address().host));
+        if context.name.is_empty() && is_whole_path {
+            context.owner =
+                value.split(char::is_numeric).next().filter(|it| *it != value).unwrap_or("");
+        }
         // A variable is not named after the user in `/users/alice`.
         if self.graph.inputs.echo_of_plain("", context.owner).is_some() {
             context.owner = "";

@@ -398,3 +398,15 @@ fn a_new_id_is_chained_where_the_path_names_no_kind_and_a_version_is_not() {
     });
     frozen.test_has(&["/api/2/teams"]);
 }
+
+#[test]
+fn an_id_that_is_a_whole_path_is_named_after_its_own_word() {
+    let project = replays(|draw| {
+        let (issue, host) = draw.pick(("issue1", "shop.test"), ("issue7", "localhost:81"));
+        vec![
+            call("POST /", 302).answered_with("Location", &format!("http://{host}/{issue}")),
+            call(&format!("GET /{issue}?%40template=item"), 204),
+        ]
+    });
+    project.test_has(&["GET {{base_url}}/{{issue_id}}"]);
+}
