@@ -9,7 +9,7 @@ const NOT_IN_URLS: &AsciiSet =
     &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'\\').add(b'`').add(b'{').add(b'|').add(b'}');
 /// Hurl encodes the values of a query or form, but sends the names as they are.
 const NOT_IN_QUERY_NAMES: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'$').remove(b':');
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'$').remove(b':').remove(b'@');
 const NOT_IN_FORM_NAMES: &AsciiSet = &NOT_IN_QUERY_NAMES.remove(b'[').remove(b']');
 
 /// No name may be empty. Names and values of `query` and of forms are given decoded.
