@@ -319,6 +319,8 @@ words! {
     CHROME_ROLES = "navigation banner contentinfo";
     /// CSS convention for the same parts.
     CHROME_CLASSES = "nav navbar navigation menu header footer sidebar toolbar breadcrumbs";
+    /// Of those, the ones that cards, posts and comments have too.
+    RECORD_ENDS = "header footer";
     /// WAI-ARIA's live regions, and CSS convention for a message about what was just done.
     NOTICE_NAMES = "alert status notice notification flash message messages success error warning";
     /// CSS convention for what is drawn anew on each view.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use foldhash::HashSet;
 use indexmap::IndexMap;
 use regex::Regex;
 use scraper::node::Element;
@@ -13,7 +14,7 @@ use super::table::{Headings, Table};
 use crate::analysis::stability::is_mostly_time;
 use crate::analysis::vocabulary::{
     CHROME_CLASSES, CHROME_ROLES, DRAWN_ELEMENTS, HIDING_CLASSES, INLINE_ELEMENTS, NOTICE_NAMES,
-    PAGING_LINKS,
+    PAGING_LINKS, RECORD_ENDS,
 };
 
 /// The replacements that turn HTML into [`Page::text`]. Entities are decoded after the first two.
@@ -100,11 +101,13 @@ struct Reader {
     cell: Cell,
     rows: u32,
     headings: Option<Headings>,
+    record_ends: HashSet<String>,
 }
 
 impl Page {
     pub(super) fn of(html: &Html, source: &str) -> Self {
-        let mut reader = Reader { headings: Headings::of(html, source), ..Reader::default() };
+        let (headings, record_ends) = (Headings::of(html, source), record_ends(html));
+        let mut reader = Reader { headings, record_ends, ..Reader::default() };
         reader.read_children(html.root_element(), Place::default(), 0);
         reader.end_cell();
         // The first field of a name is the one that a path finds, and a template may hold another.
@@ -231,7 +234,8 @@ impl Reader {
         place.is_chrome |= tag == "nav"
             || CHROME_ROLES.has(role)
             || (matches!(tag, "header" | "footer") && !place.in_content);
-        place.is_named_chrome |= !is_wrapper && names().any(|it| CHROME_CLASSES.occur_in(it));
+        let names_chrome = |it| CHROME_CLASSES.occur_in(it) && !self.record_ends.contains(it);
+        place.is_named_chrome |= !is_wrapper && names().any(names_chrome);
         place.in_content |= matches!(tag, "article" | "section") || is_main(element);
         place.in_link |= tag == "a";
         place.in_time |= tag == "time" || is_labelled_as_time(element);
@@ -304,6 +308,13 @@ impl Reader {
         };
         self.page.controls.insert(name.into(), control);
     }
+}
+
+/// Classes such as `comment-header` that several elements have. A page has only one of its own.
+fn record_ends(html: &Html) -> HashSet<String> {
+    let classes = html.root_element().descendent_elements().flat_map(|it| it.value().classes());
+    let mut seen = HashSet::default();
+    classes.filter(|it| !seen.insert(*it) && RECORD_ENDS.end(it)).map(String::from).collect()
 }
 
 fn is_main(element: ElementRef<'_>) -> bool {

@@ -1,5 +1,5 @@
 //! The order of a page's rows. Many lists follow a time or a random id, so an order is held only
-//! where it was asked for, or where the rows rise by their names and show nothing that varies.
+//! where it was asked for, or where the rows follow their names or dates and show nothing that varies.
 
 use std::cmp::Ordering;
 use std::sync::LazyLock;
@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use foldhash::HashSet;
 use regex::Regex;
 
-use super::{Stability, as_number};
+use super::{Stability, as_number, is_date};
 use crate::analysis::body::{Cell, Page};
 use crate::analysis::flow::Step;
 use crate::analysis::vocabulary::SORTING;
@@ -68,17 +68,17 @@ impl Stability<'_> {
             let values = Vec::from_iter(texts.iter().filter(|it| !it.eq_ignore_ascii_case("null")));
             values.len() > 1 && values.windows(2).all(|it| compare(it[0], it[1]) == way)
         };
+        let is_sorted = |it: &Vec<&str>| runs(it, Ordering::Less) || runs(it, Ordering::Greater);
+        let are_dates = |texts: &&Vec<&str>| texts.iter().all(|it| is_date(it));
         let is_trusted = match asks_for_order(self.step) {
             // The order may be that of a column that varies, such as a time.
             true if rows.len() < FEWEST_UNASKED && columns.iter().any(Option::is_none) => false,
-            true => columns
-                .iter()
-                .flatten()
-                .any(|it| runs(it, Ordering::Less) || runs(it, Ordering::Greater)),
+            true => columns.iter().flatten().any(is_sorted),
             false => {
                 rows.len() >= FEWEST_UNASKED
                     && columns.iter().all(Option::is_some)
-                    && runs(names, Ordering::Less)
+                    && (runs(names, Ordering::Less)
+                        || columns.iter().flatten().filter(are_dates).any(is_sorted))
             }
         };
         is_trusted.then(|| names.clone())

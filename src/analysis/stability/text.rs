@@ -6,7 +6,7 @@ use entroping_proxy::Placeholder;
 use entroping_proxy::text::is_wording;
 
 use super::shape::is_compact_date;
-use super::{Reason, Ruling, Stability, varying_spans};
+use super::{Reason, Ruling, Stability, is_date, varying_spans};
 use crate::analysis::ValueKey;
 use crate::analysis::body::parts::walk;
 use crate::analysis::graph::{DISTINCT_LENGTH, Text, is_small_number, splice};
@@ -97,6 +97,9 @@ impl Stability<'_> {
             return Expected::steady(input);
         }
         let (mut gaps, mut steady) = (times, Vec::new());
+        gaps.retain(|time| {
+            !is_date(&text[time.clone()]) || !evidence.was_sent("", &text[time.clone()])
+        });
         let mut reason = gaps.first().map(|_| Reason::Time);
         for (ruled, ruling) in evidence.rules.texts(self.step) {
             // A replay names whole cells and lines.

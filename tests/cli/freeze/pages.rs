@@ -1,4 +1,4 @@
-use super::{Draw, FRESH, TEST, call, frozen, replays};
+use super::{Draw, FRESH, Script, TEST, call, frozen, replays};
 use crate::support::har::Entry;
 
 pub(super) const FORM: &str = "application/x-www-form-urlencoded";
@@ -419,4 +419,34 @@ fn paging_links_may_appear_between_the_main_content_and_a_sidebar() {
         vec![call("GET /notes", 200).answering("text/html", page)]
     };
     super::replays(post).catches(post, "Thursdays", "Fridays");
+}
+
+#[test]
+fn the_header_of_a_comment_is_content_on_pages_that_share_it() {
+    let script: Script = |_| {
+        let comments = ["Maya", "Tom"].map(|author| {
+            format!("<div><div class='comment-header'>{author}, pending</div>Nice</div>")
+        });
+        let page = |line| call(line, 200).answering("text/html", comments.concat());
+        vec![page("GET /comments"), page("GET /comments?mode=pending")]
+    };
+    replays(script).catches(script, "Maya", "Anonymous");
+}
+
+#[test]
+fn typed_dates_are_held_under_a_label_that_is_a_time_and_so_is_their_order() {
+    fn row(day: u8) -> String {
+        format!(
+            "<tr><td><i title='Added on 2027-01-02'>2026-09-{day}</i></td><td>Bill {day}</td></tr>"
+        )
+    }
+    let script: Script = |_| {
+        let add = |day| call("POST /bills", 204).sending(FORM, format!("date=2026-09-{day}"));
+        let table =
+            format!("<table><tr><th>When</th></tr>{}</table>", [13, 12, 11].map(row).concat());
+        vec![add(12), add(11), add(13), page("GET /bills", "Bills", &table)]
+    };
+    let project = replays(script);
+    project.catches(script, "2026-09-13", "2026-09-14");
+    project.catches(script, &[13, 12].map(row).concat(), &[12, 13].map(row).concat());
 }
