@@ -1,6 +1,6 @@
 //! Waiting: a client that polled becomes one entry that retries, and one that paused pauses again.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::ValueKey;
 use super::body::{Kind, Node};
@@ -35,6 +35,7 @@ pub enum Pace {
 /// Sets each step's pace, and returns how many polls were folded into the read that ended them.
 pub fn set_paces(steps: &mut Vec<Step>) -> usize {
     keep_pauses(steps);
+    keep_revisions_apart(steps);
     let mut is_folded = vec![false; steps.len()];
     // For each read, its sightings since the last write.
     let mut sightings = HashMap::<ValueKey, Vec<usize>>::default();
@@ -113,6 +114,30 @@ fn keep_pauses(steps: &mut [Step]) {
             steps[index + 1].pace =
                 Pace::After { ms: gap.next_multiple_of(100).min(LONGEST_DELAY_MS) };
         }
+    }
+}
+
+/// A write that sends back the second in which an earlier one was made shows that the service tells
+/// revisions apart by their second. The two must not fall into the same one.
+fn keep_revisions_apart(steps: &mut [Step]) {
+    const SECOND_US: i64 = 1_000_000;
+    const UNIX_TIME_DIGITS: usize = 10;
+    // The seconds of the writes since the last such pause.
+    let mut written = HashSet::default();
+    for step in steps.iter_mut().filter(|step| !step.is_read()) {
+        let now = step.clock_us() / SECOND_US;
+        let body = step.request().body.text().unwrap_or_default();
+        let is_earlier_write = |second: i64| second < now && written.contains(&second);
+        let mut numbers = body.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+        let cites_write = numbers.any(|it| {
+            it.len() == UNIX_TIME_DIGITS
+                && str::from_utf8(it).is_ok_and(|it| it.parse().is_ok_and(is_earlier_write))
+        });
+        if cites_write && matches!(step.pace, Pace::AtOnce) {
+            step.pace = Pace::After { ms: 1000 };
+            written.clear();
+        }
+        written.extend([now, step.ended_us() / SECOND_US]);
     }
 }
 

@@ -201,3 +201,13 @@ fn in_a_browser_only_the_pause_between_a_write_and_a_read_is_kept() {
     project.test_has(&["delay: 1000"]);
     assert_eq!(project.read(super::TEST).matches("delay:").count(), 1);
 }
+
+#[test]
+fn an_edit_that_cites_the_second_of_the_last_one_waits_for_another_second() {
+    let project = super::frozen(|_| {
+        let save = |body, at| call("POST /save", 204).sending("text/plain", body).during(at, 10);
+        vec![save("base=0", 0), save("base=1798891200", 9000), save("now=1798891209", 9500)]
+    });
+    project.test_has(&["delay: 1000"]);
+    assert_eq!(project.read(super::TEST).matches("delay:").count(), 1);
+}
