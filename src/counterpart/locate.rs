@@ -284,7 +284,10 @@ impl<'a> Search<'a> {
             let most = needed + if self.layout.is_page { MOST_ADDED_CELLS } else { 0 };
             match group {
                 _ if last - first + 1 != free.len() => {}
-                [(position, ..)] if free.len() <= most => self.claim(*position, first..last + 1),
+                [(position, ..)] if free.len() <= most => {
+                    let row = self.row_with_words(&free, &wanted[position]);
+                    self.claim(*position, row.unwrap_or(first..last + 1))
+                }
                 _ if free.len() == needed => {
                     for (position, length, _) in group {
                         self.claim(*position, start..start + length);
@@ -294,6 +297,19 @@ impl<'a> Search<'a> {
                 _ => {}
             }
         }
+    }
+
+    /// The row that has the most of these cells' words, if it is long enough for them. A reworded
+    /// notice is so told from a banner beside it.
+    fn row_with_words(&self, free: &[usize], wanted: &[Cell<'_>]) -> Option<Range<usize>> {
+        let cells = &self.layout.cells;
+        let shared = |row: &&[usize]| {
+            let words = row.iter().flat_map(|&at| &cells[at].words);
+            words.filter(|word| wanted.iter().any(|it| it.words.contains(*word))).count()
+        };
+        let rows = free.chunk_by(|&one, &next| cells[one].row == cells[next].row);
+        let row = rows.max_by_key(shared).filter(|row| shared(row) > 0)?;
+        (row.len() >= wanted.len()).then(|| row[0]..row[0] + row.len())
     }
 }
 

@@ -260,3 +260,16 @@ fn new_fields_and_rows_are_named() {
     let outcome = frozen(HTML, &old, new).accept("--yes").succeeds();
     outcome.says("}}\n  | Cy | Guest | 9 |\n\n");
 }
+
+#[test]
+fn a_reworded_notice_is_told_from_a_banner_beside_it() {
+    let notice = |text: &str| format!("<div class=notice>{text}</div>");
+    accepted(
+        HTML,
+        page(&notice("Test message sent; check that it has arrived")),
+        page(
+            &(notice("Mail is off") + &notice("Test message dispatched, so look in your channel")),
+        ),
+        &["contains \"| Test message dispatched, so look in your channel |\""],
+    );
+}
