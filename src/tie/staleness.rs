@@ -81,12 +81,25 @@ fn of_response(old: &Fields, new: &Fields, clock_us: i64) -> Vec<String> {
         None => Some(format!("{place} is new")),
         Some(was) if place == BINARY => (was != now).then(|| format!("{place} differs")),
         Some(was) if was == now || is_noise(place, was, now, clock_us) => None,
-        Some(was) => Some(format!("{place} is {}, was {}", shown(now), shown(was))),
+        Some(was) => {
+            let [now, was] = from_first_difference(now, was).map(|it| shown(&it));
+            Some(format!("{place} is {now}, was {was}"))
+        }
     });
     let gone = old.keys().filter(|place| !new.contains_key(*place));
     let lines = changed.chain(gone.map(|place| format!("{place} is gone")));
     // The rest of an error has nothing in common with the rest of a success.
     lines.take(if old["status"] == new["status"] { usize::MAX } else { 1 }).collect()
+}
+
+/// Long values are cut short for printing, which must not leave only what they have in common.
+fn from_first_difference(one: &str, other: &str) -> [String; 2] {
+    const LEADING_BYTES: usize = 60;
+    let common = one.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+    match one.floor_char_boundary(common.saturating_sub(LEADING_BYTES)) {
+        0 => [one, other].map(String::from),
+        start => [one, other].map(|text| format!("…{}", &text[start..])),
+    }
 }
 
 /// Ids and times are new in each recording.

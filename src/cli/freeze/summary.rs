@@ -293,7 +293,7 @@ fn reason_text(reason: Option<Reason>) -> &'static str {
         Some(Reason::MadeOnDemand) => "a download that may be made anew for each request",
         Some(Reason::Random) => "a random value",
         Some(Reason::Secret) => "a secret",
-        Some(Reason::Shared) => "what other runs and other people change",
+        Some(Reason::Shared) => "what other runs or other people may change",
     }
 }
 

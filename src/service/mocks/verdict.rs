@@ -118,7 +118,7 @@ impl Verdict<'_> {
         let failure = |host: &str| {
             let help = match Address::of(&format!("http://{host}")).is_loopback() {
                 true => {
-                    "many clients use no proxy for this machine: stop what listens on that port, and the mock will listen there"
+                    "check that the service still makes these calls; if the real dependency is running on that port, stop it, since many clients skip the proxy for this machine and the mock then takes the port"
                 }
                 false => {
                     "if the service still makes these calls, have its client use HTTP_PROXY and HTTPS_PROXY"

@@ -123,6 +123,15 @@ fn a_client_that_ignores_the_proxy_is_mocked_on_loopback_or_fails_the_test() {
 }
 
 #[test]
+fn a_change_at_the_end_of_a_long_value_is_shown() {
+    let long = |end: &str| recording(&("waiting for the bank, ".repeat(10) + end));
+    let (project, freeze) =
+        (project().recorded(long("again")), "freeze --name shop --golden --mocks");
+    project.run(freeze).succeeds();
+    project.recorded(long("in vain")).run(freeze).succeeds().says("bank, in vain, was …");
+}
+
+#[test]
 fn a_dry_run_says_what_a_dependency_answers_differently() {
     let project = project().recorded(recording("open"));
     let freeze = "freeze --name shop --golden --mocks";
