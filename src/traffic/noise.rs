@@ -45,7 +45,11 @@ impl NoiseDetector {
             None => method == "GET" && self.is_loaded_by_a_page(&exchange.call.url, headers),
         };
         let is_prefetch = headers.get("sec-purpose").is_some_and(|why| why.contains("prefetch"));
-        unasked || is_prefetch || is_beacon(exchange) || is_static_file(exchange)
+        unasked
+            || is_prefetch
+            || is_beacon(exchange)
+            || is_static_file(exchange)
+            || is_icon_set(exchange)
     }
 
     fn is_loaded_by_a_page(&self, url: &str, headers: &Headers) -> bool {
@@ -120,6 +124,13 @@ fn is_static_file(Exchange { call, content }: &Exchange) -> bool {
         && STATIC_FILES.contains(&extension)
         && is_from_a_file
         && response.get("content-disposition").is_none_or(|it| !it.starts_with("attachment"))
+}
+
+/// SVG symbols draw nothing by themselves. A script fetches them for the page's icons.
+fn is_icon_set(Exchange { content, .. }: &Exchange) -> bool {
+    content.request.headers.get("sec-fetch-dest") == Some("empty")
+        && content.response.headers.media_type().is_some_and(|kind| kind == "image/svg+xml")
+        && content.response.body.text().is_some_and(|text| text.contains("<symbol"))
 }
 
 fn resolve(base: &Url, link: &str) -> Option<Url> {

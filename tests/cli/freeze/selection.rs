@@ -62,6 +62,7 @@ fn a_pages_static_files_beacons_and_repeated_reads_are_left_out() {
         folders(&[]),
         fetched("GET /icon").with("Sec-Fetch-Mode", "no-cors").with("Accept", "image/webp,*/*"),
         fetched("GET /parser.js").answering("application/javascript", "define([]);"),
+        fetched("GET /sprite/").answering("image/svg+xml", "<svg><symbol id='pen'/></svg>"),
         fetched("POST /collect").with("Sec-Fetch-Mode", "no-cors"),
         fetched(&format!("POST /devices/{key}/folders")),
         folders(&["Photos"]),
@@ -70,7 +71,7 @@ fn a_pages_static_files_beacons_and_repeated_reads_are_left_out() {
     ]);
     let said = project.run("freeze --name flow --golden").succeeds();
     said.says("5 requests")
-        .says("4 calls (a browser's")
+        .says("5 calls (a browser's")
         .says("2 calls (reads that a page repeated");
     project.test_has(&["/meta.js", "/posts.json", "Photos", "# A later request needs a value"]);
     assert!(!project.read(super::TEST).contains("part"));
