@@ -83,7 +83,7 @@ impl Tracer<'_> {
         let context = FieldContext { name, owner: &self.step().collection };
         let sent = self.trace(context, value, Encoding::Plain);
         self.graph.fields.insert(name.into());
-        let typed = Typed::of(self.index(), value).filter(|_| !self.was_given(name, value));
+        let typed = Typed::of(self.index(), name, value).filter(|_| !self.was_given(name, value));
         self.graph.typed.extend(typed);
         (self.trace_name(name), sent)
     }

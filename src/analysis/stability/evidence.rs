@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 use super::diff::{Change, diff};
 use super::members::History;
 use super::pages::Pages;
+use super::spans::spellings_of_date;
 use super::{Reason, Rules, Ruling, as_number, classify, varying_spans};
 use crate::analysis::ValueKey;
 use crate::analysis::body::parts::walk;
@@ -86,6 +87,7 @@ impl Evidence {
             self.note_size(value.len() as u64);
             self.has_lengthened_content |= value.contains(RUN_ID);
         }
+        self.sent.extend(spellings_of_date(value).iter().map(|it| ValueKey::of(it)));
         for span in varying_spans(value, clock_us).into_iter().map(|span| &value[span]) {
             walk(span, &mut |part| {
                 self.sent

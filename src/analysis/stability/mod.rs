@@ -8,6 +8,7 @@ mod evidence;
 #[cfg(test)]
 mod labelled;
 mod learn;
+mod left_out;
 mod meaning;
 mod members;
 mod order;

@@ -10,7 +10,7 @@ use crate::analysis::ValueKey;
 use crate::analysis::body::parts::spelling_in;
 use crate::analysis::body::{Cell, Page, ROWS, TITLE, Table};
 use crate::analysis::flow::Step;
-use crate::analysis::graph::Text;
+use crate::analysis::graph::{Text, Typed};
 use crate::analysis::vocabulary::{DELETIONS, MACHINE_LOADS};
 
 /// With fewer pages, sharing a text says little.
@@ -155,13 +155,13 @@ impl<'a> Stability<'a> {
     }
 
     pub fn shows_typed(self, cell: &Cell) -> bool {
-        self.recently_typed().any(|text| spelling_in(&cell.text, text).is_some())
+        self.recently_typed().any(|it| spelling_in(&cell.text, &it.text).is_some())
     }
 
-    pub(super) fn recently_typed(self) -> impl Iterator<Item = &'a str> {
+    pub(super) fn recently_typed(self) -> impl Iterator<Item = &'a Typed> {
         let typed =
             &self.graph.typed[..self.graph.typed.partition_point(|it| it.step <= self.index)];
-        typed.iter().rev().take(RECENT_TYPED).map(|it| &*it.text)
+        typed.iter().rev().take(RECENT_TYPED)
     }
 }
 

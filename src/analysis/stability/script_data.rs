@@ -11,7 +11,9 @@ impl<'a> Stability<'a> {
     /// change the rest of a record, or push it off a page that is not ours.
     pub fn script_data(self) -> IndexSet<ScriptMember<'a>> {
         let html = self.step.response_text();
-        let typed = Vec::from_iter(self.recently_typed().filter(|text| html.contains(text)));
+        let typed = Vec::from_iter(
+            self.recently_typed().map(|it| &*it.text).filter(|text| html.contains(text)),
+        );
         if typed.is_empty() || self.step.page().is_none_or(|page| self.is_shared_page(page)) {
             return IndexSet::new();
         }

@@ -169,6 +169,18 @@ pub(super) fn spellings_of_today<const N: usize>(
     dates.into_iter().flat_map(move |date| formats.map(|it| date.strftime(it).to_string()))
 }
 
+/// How a page may show a date that was sent as `2026-10-12`. Empty for any other text.
+pub(super) fn spellings_of_date(text: &str) -> Vec<String> {
+    #[rustfmt::skip]
+    const FORMATS: [&str; 12] = [
+        "%b %-d, %Y", "%b. %-d, %Y", "%B %-d, %Y", "%-d %b %Y", "%-d %B %Y", "%d %b %Y",
+        "%d/%m/%Y", "%m/%d/%Y", "%-m/%-d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%Y/%m/%d",
+    ];
+    let is_iso = text.len() == "2026-10-12".len() && text.as_bytes()[4] == b'-';
+    let date = is_iso.then(|| text.parse::<jiff::civil::Date>().ok()).flatten();
+    date.into_iter().flat_map(|date| FORMATS.map(|it| date.strftime(it).to_string())).collect()
+}
+
 /// The names of this month and of today. A short name counts only where it is the whole text.
 fn names_of_today(text: &str, clock_us: i64) -> Vec<Range<usize>> {
     if text.len() == 3 && text.starts_with(char::is_uppercase) {

@@ -16,7 +16,7 @@ const PARAGRAPH_BYTES: usize = 200;
 /// A longer row is the layout of the page, and is held as running text.
 const LONGEST_ROW: usize = 600;
 const MOST_BLOCKS: usize = 200;
-const MOST_VANISHED: usize = 10;
+const MOST_ABSENT: usize = 10;
 const MOST_LOOKALIKES: usize = 20;
 
 /// For the text of each block, the positions of its cells and how often the page has it.
@@ -56,7 +56,13 @@ impl Checks<'_> {
             let pattern = format!(r"\|{}", keys.join(r"(.*\|)?"));
             self.add(Query::Variable(PAGE_TEXT).into(), Predicate::Matches(pattern));
         }
-        for expected in self.stability.vanished(self.steps, page).iter().take(MOST_VANISHED) {
+        let mut absent = self.stability.vanished(self.steps, page);
+        for expected in self.stability.left_out(page) {
+            if absent.iter().all(|it| it.stretches != expected.stretches) {
+                absent.push(expected);
+            }
+        }
+        for expected in absent.iter().take(MOST_ABSENT) {
             let cell =
                 joined([&Expected::steady("".into()), expected, &Expected::steady("".into())]);
             let cell = self.filled(&cell).remove(0).trimmed();

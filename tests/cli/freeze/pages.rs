@@ -450,3 +450,23 @@ fn typed_dates_are_held_under_a_label_that_is_a_time_and_so_is_their_order() {
     project.catches(script, "2026-09-13", "2026-09-14");
     project.catches(script, &[13, 12].map(row).concat(), &[12, 13].map(row).concat());
 }
+
+#[test]
+fn a_list_must_leave_out_what_it_left_out_and_show_the_dates_that_were_typed() {
+    let script: Script = |_| {
+        let add =
+            |title| call("POST /posts", 204).sending(FORM, format!("title={title}&on=2026-10-12"));
+        let posts = "<h2>Garlic</h2><p>Oct. 12, 2026</p><h2>Pruning</h2><!-- more -->";
+        vec![
+            add("Garlic"),
+            add("Pruning"),
+            add("Drafted"),
+            page("GET /", "Home", posts),
+            page("GET /find?q=garl", "Found", "<h3>Garlic</h3><!-- others -->"),
+        ]
+    };
+    let project = replays(script);
+    project.catches(script, "<!-- more -->", "<h2>Drafted</h2>");
+    project.catches(script, "<!-- others -->", "<h3>Pruning</h3>");
+    project.catches(script, "Oct. 12", "Oct. 11");
+}

@@ -94,7 +94,7 @@ impl<'a> Comparison<'a> {
             for (index, (fields, clock_us)) in sent.iter().enumerate() {
                 for (name, value) in fields {
                     graph.evidence.note_sent(name, value, *clock_us);
-                    graph.typed.extend(Typed::of(index, value));
+                    graph.typed.extend(Typed::of(index, name, value));
                 }
             }
             Side { base_url, flow, graph }
