@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use entroping_proxy::text::words;
 use entroping_proxy::{Exchange, Headers};
 use regex::Regex;
 use scraper::Html;
@@ -22,6 +23,9 @@ const STATIC_FILES: [&str; 20] = [
     "js", "mjs", "css", "map", "html", "json", "svg", "png", "jpg", "gif", "webp", "woff", "woff2",
     "ttf", "wasm", "ejs", "hbs", "mustache", "tmpl", "vue",
 ];
+const JOB_WORDS: [&str; 4] = ["cron", "task", "job", "indexer"];
+/// A picture of one pixel has fewer bytes than this in any format.
+const PIXEL_BYTES: u64 = 100;
 const CHOSEN_DESTINATIONS: [&str; 3] = ["document", "iframe", "frame"];
 
 /// Remembers what recorded pages link to, so it must be shown a session's exchanges in order.
@@ -37,6 +41,9 @@ impl NoiseDetector {
         let method = exchange.call.method.as_str();
         if method == "OPTIONS" && headers.get("access-control-request-method").is_some() {
             return true;
+        }
+        if runs_jobs(exchange) {
+            return false;
         }
         let unasked = match headers.get("sec-fetch-dest") {
             // A picture that a page asks to have cached has no destination.
@@ -97,6 +104,18 @@ impl NoiseDetector {
 
 fn is_picture_request(headers: &Headers) -> bool {
     headers.get("accept").is_some_and(|types| types.starts_with("image/"))
+}
+
+/// A service with no scheduler puts a pixel on its pages, and does its pending work when that is
+/// fetched. Later responses depend on it, as a search does on its index.
+fn runs_jobs(Exchange { call, content }: &Exchange) -> bool {
+    let Address { path, query, .. } = Address::of(&call.url);
+    let names = [path.rsplit('/').next(), query].into_iter().flatten();
+    is_picture_request(&content.request.headers)
+        && content.response.body.size() < PIXEL_BYTES
+        && content.response.headers.get("last-modified").is_none()
+        && call.status == Some(200)
+        && names.flat_map(words).any(|word| JOB_WORDS.iter().any(|it| word.starts_with(it)))
 }
 
 fn mode(headers: &Headers) -> Option<&str> {

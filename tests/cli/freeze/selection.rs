@@ -79,6 +79,15 @@ fn a_pages_static_files_beacons_and_repeated_reads_are_left_out() {
 }
 
 #[test]
+fn a_pixel_that_runs_the_services_jobs_is_kept_and_one_that_counts_visits_is_not() {
+    let pixel =
+        |line| call(line, 200).with("Sec-Fetch-Dest", "image").with("Accept", "image/*,*/*");
+    let project = project().recorded([pixel("GET /taskrunner.php"), pixel("GET /visit.php")]);
+    project.run("freeze --name flow --golden").succeeds().says("1 request");
+    project.test_has(&["/taskrunner.php"]);
+}
+
+#[test]
 fn header_names_in_any_case_fold_into_one_poll() {
     let poll = |state: &str, id: &str| {
         call("GET /job", 200).with("X-Request-ID", id).answering_json(json!({"state": state}))
