@@ -141,6 +141,11 @@ impl Document {
         (!self.items.is_empty()).then(|| self.node(0))
     }
 
+    /// A page has it as the first node below its root.
+    pub fn title(&self) -> Option<Node<'_>> {
+        self.root()?.children().next().filter(|it| it.xpath() == TITLE)
+    }
+
     pub fn node(&self, index: u32) -> Node<'_> {
         Node { document: self, index }
     }

@@ -9,8 +9,8 @@ use regex::Regex;
 
 use super::fields::{Field, Subject, fields};
 use super::form_page;
+use crate::analysis::body::Control;
 use crate::analysis::body::parts::form_field;
-use crate::analysis::body::{Control, TITLE};
 use crate::analysis::effect::{Effect, new_id};
 use crate::analysis::flow::Step;
 use crate::analysis::naming::singular;
@@ -138,7 +138,7 @@ fn new_page_name(steps: &[Step], index: usize) -> Option<String> {
     let [path, form_path] = [step, form].map(|it| it.address().path.trim_end_matches('/'));
     let segment = path.rsplit('/').next()?;
     let name = percent_decode_str(segment).decode_utf8_lossy();
-    let title = form.document.nodes().find(|it| it.xpath() == TITLE)?;
+    let title = form.document.title()?;
     let is_new = form_path != path
         && form_path.rsplit('/').next() == Some(segment)
         && title.value().contains(&*name)

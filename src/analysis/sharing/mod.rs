@@ -18,7 +18,7 @@ use foldhash::{HashMap, HashSet};
 use self::fields::fields;
 use self::names::Names;
 use super::ValueKey;
-use super::body::{Kind, Node, TITLE};
+use super::body::{Kind, Node};
 use super::effect::{Effect, action};
 use super::flow::Step;
 use super::naming::FieldContext;
@@ -155,7 +155,7 @@ pub fn resource(step: &Step) -> ValueKey {
         return ValueKey::of(step.address().path.trim_end_matches('/'));
     }
     // Only the title's start, since a count or the site's name may follow.
-    let title = step.document.nodes().find(|it| it.xpath() == TITLE).map(Node::value);
+    let title = step.document.title().map(Node::value);
     step.route.with(title.and_then(|it| it.split_whitespace().next()))
 }
 

@@ -8,7 +8,7 @@ use super::spans::spellings_of_today;
 use super::{Expected, Reason, Stability, varying_spans};
 use crate::analysis::ValueKey;
 use crate::analysis::body::parts::spelling_in;
-use crate::analysis::body::{Cell, Page, ROWS, TITLE, Table};
+use crate::analysis::body::{Cell, Page, ROWS, Table};
 use crate::analysis::flow::Step;
 use crate::analysis::graph::{Text, Typed};
 use crate::analysis::vocabulary::{DELETIONS, MACHINE_LOADS};
@@ -100,9 +100,7 @@ impl<'a> Stability<'a> {
     /// Cells that named something on an earlier page and that this page no longer has: the rows of
     /// its own last view, and after a deletion what was typed and shown just before.
     pub fn vanished(self, steps: &'a [Step], page: &Page) -> Vec<Expected> {
-        let title = |step: &'a Step| {
-            step.document.nodes().find(|it| it.xpath() == TITLE).map(|it| it.value())
-        };
+        let title = |step: &'a Step| step.document.title().map(|it| it.value());
         let earlier =
             || (0..self.index).rev().take(RECENT_STEPS).filter(|&at| steps[at].page().is_some());
         let last_view = earlier().find(|&at| {

@@ -3,7 +3,7 @@
 use entroping_proxy::text::words;
 
 use super::{Stability, varying_spans};
-use crate::analysis::body::{Cell, Control, Page, TITLE};
+use crate::analysis::body::{Cell, Control, Page};
 use crate::analysis::sharing::NOT_OURS;
 use crate::analysis::vocabulary::{EMPTY_STATES, LATEST};
 
@@ -19,13 +19,13 @@ impl Stability<'_> {
         }
         let is_in_path =
             self.graph.own.is_own_request(self.index) && self.step.address().query.is_none();
-        let title = self.step.document.nodes().take(2).filter(|it| it.xpath() == TITLE);
+        let title = self.step.document.title();
         let headings = page.cells.iter().filter(|it| it.place.is_heading && it.place.row == 0);
         let fields = page.controls.values().filter_map(|control| match control {
             Control::Text(value) => Some(value.as_str()),
             _ => None,
         });
-        let mut texts = (title.map(|it| it.value()).chain(fields))
+        let mut texts = (title.map(|it| it.value()).into_iter().chain(fields))
             .chain(headings.take(FIRST_HEADINGS).map(|it| it.text.as_str()));
         let is_named =
             self.graph.own.is_own_request(self.index) && texts.any(|it| self.is_own_text(it));

@@ -33,9 +33,7 @@ fn page_text(mut source: Probe) -> Probe {
 impl Checks<'_> {
     pub(super) fn assert_page(&mut self) {
         let Some(page) = self.step.page() else { return };
-        if let Some(title) =
-            self.document.nodes().find(|it| it.xpath() == TITLE && !it.value().is_empty())
-        {
+        if let Some(title) = self.document.title().filter(|it| !it.value().is_empty()) {
             let expected = match self.stability.reason_to_change(title) {
                 Some(reason) => Expected::varying(reason),
                 None if self.stability.is_shared_page(page) => {

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{Failed, shortened, without_placeholders};
-use crate::analysis::body::{Document, Format, Page, TITLE};
+use crate::analysis::body::{Document, Format, Page};
 use crate::artifact::failure::ResponseExcerpt;
 use crate::hurl::{Check, Runner};
 
@@ -78,7 +78,7 @@ fn readable(text: &str, document: &Document, first_failed: Option<&Check>) -> St
 
 /// The title, and a line for each row or block of the page's own content.
 fn page_lines(page: &Page, document: &Document) -> String {
-    let title = document.nodes().find(|node| node.xpath() == TITLE).map(|it| it.value().to_owned());
+    let title = document.title().map(|it| it.value().to_owned());
     let shown = page.cells.iter().filter(|cell| !cell.text.is_empty() && !cell.place.is_hidden);
     let mut cells = Vec::from_iter(shown);
     if cells.iter().any(|cell| !cell.place.is_chrome && !cell.place.is_named_chrome) {

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use super::rows::Row;
 use super::text::{CELL_BREAK, Spacing};
 use super::{FindingKind, NEW, OLD, Responses, one_sided};
-use crate::analysis::body::{Cell, Control, Page, ScriptMember, TITLE, script_records};
+use crate::analysis::body::{Cell, Control, Page, ScriptMember, script_records};
 use crate::analysis::stability::Ruling;
 use crate::analysis::vocabulary::DATE_PARTS;
 
@@ -19,10 +19,8 @@ impl Responses<'_> {
         let [Some(old), Some(new)] = self.steps().map(|it| it.document.page.as_deref()) else {
             return;
         };
-        let title = |side: usize| {
-            let mut nodes = self.sides[side].step.document.nodes();
-            nodes.find(|it| it.xpath() == TITLE).map(|it| it.value().to_owned())
-        };
+        let title =
+            |side: usize| self.sides[side].step.document.title().map(|it| it.value().to_owned());
         self.compare_named("title", "title", [OLD, NEW].map(title));
         if self.ruling_of("body").is_some_and(|it| it != Ruling::Steady) {
             return self.ignore(PAGE);
