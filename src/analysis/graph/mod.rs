@@ -13,6 +13,7 @@ mod html_path;
 mod inputs;
 mod jar;
 mod needs;
+mod new_ids;
 mod offer;
 mod ownership;
 mod pattern;

@@ -20,7 +20,6 @@ use super::{
 use crate::analysis::ValueKey;
 use crate::analysis::body::parts::{decoded, needs_no_encoding, range_in, walk};
 use crate::analysis::clock::ClientTime;
-use crate::analysis::effect::Effect;
 use crate::analysis::flow::{Flow, Step};
 use crate::analysis::naming::{FieldContext, snake_case};
 use crate::analysis::stability::{Evidence, Rules, address_spellings};
@@ -28,7 +27,7 @@ use crate::analysis::vocabulary::{PAGE_VERBS, PAGING_LINKS, PKCE_CHALLENGE};
 use crate::traffic::Address;
 
 /// How many responses back a form's field is looked for.
-const RECENT_PAGES: usize = 8;
+pub(super) const RECENT_PAGES: usize = 8;
 
 pub struct Tracer<'a> {
     pub flow: &'a Flow,
@@ -310,17 +309,6 @@ impl<'a> Tracer<'a> {
             self.graph.evidence.note_generated(value);
         }
         Some(id)
-    }
-
-    /// The `6` of `/api/6/events` is of no named kind. It is the id that a write gave, unless the
-    /// client sent it before then, as it would the API's version.
-    fn new_id_in_path(&self, context: FieldContext<'_>, value: &str) -> Option<(ValueKey, Source)> {
-        let key = any_id_key(value);
-        let source = self.sources.get(key).filter(|_| context.name.is_empty())?;
-        let is_new = context.entity_key(key).is_none()
-            && !self.graph.evidence.was_sent("", value)
-            && Effect::of(&self.flow.steps[source.step()]) == Effect::Creates;
-        is_new.then(|| (key, source.clone()))
     }
 
     /// A segment of the path that was recognised as a secret only after a page had linked to it in

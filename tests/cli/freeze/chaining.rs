@@ -410,3 +410,23 @@ fn an_id_that_is_a_whole_path_is_named_after_its_own_word() {
     });
     project.test_has(&["GET {{base_url}}/{{issue_id}}"]);
 }
+
+#[test]
+fn a_new_id_is_chained_under_another_name_only_where_a_response_shows_its_record() {
+    let frozen = replays(|draw| {
+        let note = draw.pick(3, 8);
+        let made = call("POST /notes", 201).sending_json(json!({"title": "Scratch pad"}));
+        let listed = json!([{"metadata": {"id": note, "title": "Scratch pad"}}]);
+        vec![
+            made.answering_json(json!({"note_id": note})),
+            call("GET /objects", 200).answering_json(listed),
+            call(&format!("DELETE /objects/{note}"), 204),
+        ]
+    });
+    frozen.test_has(&["DELETE {{base_url}}/objects/{{note_id}}"]);
+    let other = super::frozen(|_| {
+        let made = call("POST /notes", 201).answering_json(json!({"note_id": 3}));
+        vec![made, call("DELETE /shelves/3", 204)]
+    });
+    other.test_has(&["/shelves/3"]);
+}
