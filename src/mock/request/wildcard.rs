@@ -9,6 +9,7 @@ use entroping_proxy::{Placeholder, pieces};
 use super::{Field, Place, Role};
 use crate::analysis::body::{Document, Kind as NodeKind, Node, parts};
 use crate::analysis::flow::Step;
+use crate::analysis::graph::is_small_number;
 use crate::analysis::stability::{
     Meaning, Reason, as_number, classify, is_date, is_temporary_path, varying_spans,
 };
@@ -73,6 +74,7 @@ pub fn find(field: &Field, document: &Document, step: &Step, links: &Links) -> V
         }
     }
     found.extend(links.find(text).map(|link| Wildcard { range: link.range, kind: Kind::Link }));
+    found.extend(own_id_in_link(field, document));
     found.sort_by_key(|wildcard| wildcard.range.start);
     let ends = [0].into_iter().chain(found.iter().map(|it| it.range.end));
     let starts = found.iter().map(|it| it.range.start).chain([text.len()]);
@@ -84,6 +86,21 @@ pub fn find(field: &Field, document: &Document, step: &Step, links: &Links) -> V
     found.sort_by_key(|wildcard| wildcard.range.start);
     found.dedup_by(|next, kept| next.range.start < kept.range.end);
     found
+}
+
+/// A record's short id, where the link to that record has it too.
+fn own_id_in_link(field: &Field, document: &Document) -> Option<Wildcard> {
+    let Place::Node(index) = field.place else { return None };
+    let mut segments = field.text.rsplit('/').filter(|_| field.text.contains('/'));
+    let is_own_id = |segment: &&str| {
+        let mut siblings = document.node(index).parent().into_iter().flat_map(Node::children);
+        is_small_number(segment)
+            && !segment.is_empty()
+            && siblings
+                .any(|it| it.value() == *segment && Meaning::of(it.name()) == Meaning::Identifier)
+    };
+    let id = segments.find(is_own_id)?;
+    Some(Wildcard { range: parts::range_in(&field.text, id), kind: Kind::Serial })
 }
 
 /// Such as `api-version=2026-12-01`.

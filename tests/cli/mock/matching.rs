@@ -3,6 +3,7 @@
 use super::*;
 
 pub const CASES: &[fn() -> Case] = &[
+    id_in_a_link,
     queries,
     revalidation,
     identifiers,
@@ -300,4 +301,13 @@ fn rotating_sessions() -> Case {
         }
     };
     (entries.collect(), Box::new(check))
+}
+
+fn id_in_a_link() -> Case {
+    let saved = |id, page| json!({"id": id, "link": format!("http://notes.test/{page}/{id}")});
+    let check = move |caller: &Caller| {
+        assert_eq!(caller.post("/saved", JSON, saved(19, "note")).as_deref(), Some("thanks"));
+        assert_eq!(caller.post("/saved", JSON, saved(19, "user")), None);
+    };
+    (vec![post("/saved", JSON, saved(641, "note"), "thanks")], Box::new(check))
 }
