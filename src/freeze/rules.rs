@@ -8,6 +8,8 @@ use crate::project::Project;
 pub fn policy_rules(project: &Project, Policy { values, .. }: &Policy) -> Result<Rules> {
     let mut rules = Rules::default();
     rules.machine_name = sysinfo::System::host_name();
+    let home = dirs::home_dir().filter(|home| home.parent().is_some());
+    rules.home = home.map(|home| format!("{}/", home.display()));
     for (key, texts, ruling) in
         [("steady", &values.steady, Ruling::Steady), ("varying", &values.varying, Ruling::Varying)]
     {

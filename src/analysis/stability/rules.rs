@@ -46,6 +46,8 @@ pub struct Rules {
     for_every_route: Vec<usize>,
     /// The host name of this machine. A service on loopback will have another one in CI.
     pub machine_name: Option<String>,
+    /// Likewise the user's home directory, with a slash at its end.
+    pub home: Option<String>,
 }
 
 impl Extend<(Rule, Ruling)> for Rules {

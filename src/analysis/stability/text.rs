@@ -213,7 +213,21 @@ impl Stability<'_> {
             found.extend(places.into_iter().flatten().map(|(at, _)| at..at + spelled.len()));
         }
         found.extend(self.machine_names(text));
+        found.extend(self.home_folder(text));
         found
+    }
+
+    /// The folder of a file below the user's home directory, which another checkout will not have.
+    fn home_folder(self, text: &str) -> Option<Range<usize>> {
+        let home = self.graph.evidence.rules.home.as_deref()?;
+        let start = text.find(home).filter(|_| self.step.address().is_loopback())?;
+        let path = text[start..].split([' ', '\n', '"', '\'', '<']).next()?;
+        // The service's own routes may begin with `/root/` too.
+        let is_route = home
+            .split_terminator('/')
+            .all(|it| it.is_empty() || self.graph.evidence.was_sent("", it));
+        let is_whole = !text[..start].ends_with(char::is_alphanumeric);
+        (is_whole && !is_route).then_some(start..start + path.rfind('/')?)
     }
 
     /// A name that is also an ordinary word counts only where it is joined on, as in `worker@box`.

@@ -244,6 +244,18 @@ fn this_machines_name_is_not_held_for_a_service_that_runs_on_it() {
 }
 
 #[test]
+fn a_folder_in_the_users_home_is_not_held_for_a_service_on_this_machine() {
+    let url = "http://localhost:3000";
+    let note = json!({"saved_as": "/home/ada/notes/data/list.md"});
+    let entry = crate::support::har::entry(&format!("GET {url}/note"), 200).answering_json(note);
+    let project = project().file("note.har", crate::support::har::har([entry]));
+    project.run(&format!("watch --har note.har --target {url}")).succeeds();
+    let mut freeze = project.command("freeze --name flow --golden");
+    crate::support::Outcome::of(freeze.env("HOME", "/home/ada")).succeeds();
+    project.test_has(&[r#""$.saved_as" endsWith "/list.md""#]);
+}
+
+#[test]
 fn an_id_that_is_a_url_is_held_like_a_link() {
     let profile = |draw: Draw| {
         let (card, note) = ("https://pods.test/alice/card#me", draw.uuid("note"));
