@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use entroping_proxy::{Body, Exchange, Omission, Side};
+use foldhash::HashSet;
 use rayon::prelude::*;
 
+use crate::analysis::ValueKey;
 use crate::analysis::browser_cache::undo_caching;
 use crate::analysis::flow::{BASE_URL, Flow, Step};
 use crate::analysis::graph::{Env, Graph};
@@ -27,6 +29,8 @@ pub struct Selected {
     /// How many calls the filters did not choose, but that made values for those they did.
     pub brought_along: usize,
     pub approval: Approval,
+    /// The URLs that were read at other hosts than the target.
+    pub fetched: HashSet<ValueKey>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,7 +55,8 @@ enum Choice {
 impl Selected {
     pub fn read(selection: &Selection<'_>, env: Env<'_>) -> Result<Self> {
         let (flow, approval) = (Flow::new(Vec::new(), None), Approval::default());
-        let mut selected = Self { flow, left_out: BTreeMap::new(), brought_along: 0, approval };
+        let (left_out, fetched) = Default::default();
+        let mut selected = Self { flow, left_out, brought_along: 0, approval, fetched };
         let mut calls = Vec::new();
         for session in &selection.sessions {
             let (start, mut unread) = (calls.len(), Vec::new());
@@ -93,6 +98,9 @@ impl Selected {
     fn consider(&mut self, call: &Surveyed, selection: &Selection<'_>) -> Option<Choice> {
         let (filter, &Surveyed { number, ref exchange, is_target, is_noise }) =
             (&selection.filter, call);
+        if !is_target && exchange.call.method == "GET" {
+            self.fetched.insert(ValueKey::of(&exchange.call.url));
+        }
         let is_admitted = filter.admits(number, exchange);
         let unusable = match is_noise {
             true => (!may_give_values(exchange) || unreplayable(exchange).is_some())

@@ -60,14 +60,14 @@ impl Flows<'_> {
         }
     }
 
-    pub fn repeatable(Selected { flow, .. }: &Selected, choices: &Choices<'_>) -> Self {
-        let sharing = Arc::new(Sharing::of(&flow.steps, choices));
+    pub fn repeatable(Selected { flow, fetched, .. }: &Selected, choices: &Choices<'_>) -> Self {
+        let sharing = Arc::new(Sharing::of(&flow.steps, choices, fetched));
         Self::Repeatable(flow.repeatable(&Vec::from_iter(0..flow.steps.len()), &sharing))
     }
 
     pub fn split(selected: &Selected, choices: &Choices<'_>, env: Env<'_>, marks: &[Mark]) -> Self {
         let flow = &selected.flow;
-        let sharing = Arc::new(Sharing::of(&flow.steps, choices));
+        let sharing = Arc::new(Sharing::of(&flow.steps, choices, &selected.fetched));
         let marks =
             flow.steps.iter().map(|it| Some(&*marks[Mark::index_at(marks, it.clock_us())?].name));
         Self::Split(split::parts(flow, &sharing, env, &Vec::from_iter(marks)))

@@ -9,6 +9,7 @@ use regex::Regex;
 
 use super::fields::{Field, Subject, fields};
 use super::form_page;
+use crate::analysis::ValueKey;
 use crate::analysis::body::Control;
 use crate::analysis::body::parts::form_field;
 use crate::analysis::effect::{Effect, new_id};
@@ -50,7 +51,8 @@ pub enum Role {
     Replaced,
 }
 
-pub fn chosen(steps: &[Step], choices: &Choices<'_>) -> Vec<Chosen> {
+/// `fetched` has the URLs that the service read elsewhere. With digits added, they would lead nowhere.
+pub fn chosen(steps: &[Step], choices: &Choices<'_>, fetched: &HashSet<ValueKey>) -> Vec<Chosen> {
     let (mut chosen, mut sent) = (Vec::new(), HashSet::default());
     let (paths, mut own_paths) = (Paths::of(steps), HashSet::default());
     for (index, step) in steps.iter().enumerate() {
@@ -70,7 +72,9 @@ pub fn chosen(steps: &[Step], choices: &Choices<'_>) -> Vec<Chosen> {
         };
         let is_new_link = |it: &Field| {
             has_nameable_path(&it.value)
-                && (is_in(choices.unique, it) || Subject::of(step).is_link_in(it))
+                && (is_in(choices.unique, it)
+                    || (Subject::of(step).is_link_in(it)
+                        && !fetched.contains(&ValueKey::of(&it.value))))
         };
         let free = Vec::from_iter(
             fields.iter().filter(|it| is_nameable(&it.value, step) || is_new_link(it)),

@@ -45,8 +45,8 @@ pub struct Sharing {
 }
 
 impl Sharing {
-    pub fn of(steps: &[Step], choices: &Choices<'_>) -> Self {
-        let names = Names::new(steps, chosen::chosen(steps, choices));
+    pub fn of(steps: &[Step], choices: &Choices<'_>, fetched: &HashSet<ValueKey>) -> Self {
+        let names = Names::new(steps, chosen::chosen(steps, choices, fetched));
         let (growing, views, seen_last, overwritten) = Default::default();
         let mut sharing = Self { names, growing, views, seen_last, overwritten };
         let mut lengths = HashMap::default();

@@ -61,7 +61,8 @@ impl Stability<'_> {
                 let texts = run.split(|at| !is_ours(cell(at)) && !is_lasting(cell(at)));
                 let texts = texts.flat_map(|it| it.split_inclusive(|at| cell(at).place.is_heading));
                 runs.extend(texts.map(Vec::from));
-            } else if cells().any(is_ours)
+            } else if (cells().any(is_ours)
+                && !(self.is_shared() && is_in_box_of_latest(page, run[0])))
                 || (self.is_lasting_row(cells(), is_shared) && !is_among_latest(page, run[0]))
             {
                 runs.push(run.into());
@@ -93,7 +94,10 @@ impl Stability<'_> {
                 .any(|it| it.parse::<u64>().is_ok())
         };
         !says_empty(cell)
-            && (cell.has_prose || cell.place.is_heading || self.keeps_links(is_shared))
+            && (cell.has_prose
+                || cell.place.is_heading
+                || self.keeps_links(is_shared)
+                || self.are_typed_links(cell, is_shared))
             && (!is_shared || (!has_number() && is_in_every_view()))
     }
 
@@ -101,6 +105,16 @@ impl Stability<'_> {
     /// held only where the recording shows that the page stays as it is.
     fn keeps_links(self, is_shared: bool) -> bool {
         is_shared && self.sharing().is_some_and(|it| it.page_is_settled(self.step))
+    }
+
+    /// Such as the tags on a record's own page, which were typed as `home, food`.
+    fn are_typed_links(self, cell: &Cell, is_shared: bool) -> bool {
+        let has_its_words = |typed: &str| {
+            words(&cell.text).all(|shown| words(typed).any(|it| it.eq_ignore_ascii_case(shown)))
+        };
+        !is_shared
+            && cell.text.contains(char::is_alphabetic)
+            && self.recently_typed().any(|typed| has_its_words(&typed.text))
     }
 
     /// For a row that does not name a record of ours. One with a recent time is among the latest
@@ -120,6 +134,7 @@ impl Stability<'_> {
         match () {
             _ if any(&|it| it.text.contains(NOT_OURS)) || (is_alone && any(&says_empty)) => false,
             _ if any(&|it| it.place.is_notice) => true,
+            _ if cells.clone().all(|it| self.are_typed_links(it, is_shared)) => true,
             _ if is_links && !self.keeps_links(is_shared) && !any(&|it| it.place.is_data) => false,
             _ if !is_shared => true,
             _ => self.sharing().is_some_and(|sharing| {
@@ -134,6 +149,13 @@ impl Stability<'_> {
 fn is_among_latest(page: &Page, index: usize) -> bool {
     let heading = page.cells[..index].iter().rev().find(|it| it.place.is_heading && it.has_prose);
     !page.cells[index].place.is_notice && heading.is_some_and(|it| LATEST.occur_in(&it.text))
+}
+
+/// The same for a box beside the page's subject. It is so short that even our own record may lose
+/// its place, to others of the same moment.
+fn is_in_box_of_latest(page: &Page, index: usize) -> bool {
+    let headings = page.cells[..index].iter().filter(|it| it.place.is_heading);
+    headings.count() > 1 && is_among_latest(page, index)
 }
 
 /// Such as `No orders yet` and `There are no comments`.

@@ -277,3 +277,38 @@ fn a_quantity_is_held_where_it_equals_an_id() {
     project.run(FREEZE).succeeds();
     project.test_has(&["Kept for 3 days, as visit .+ asks"]);
 }
+
+#[test]
+fn a_bookmark_that_the_service_fetches_keeps_its_address() {
+    let url = "https://mail.test/hive-care";
+    let add = call("POST /bookmarks", 201).sending_json(json!({"url": url})).during(0, 50);
+    let project = project().recorded([add, call(&format!("GET {url}"), 200).during(10, 5)]);
+    project.run(FREEZE).succeeds();
+    project.test_has(&[r#"{"url":"https://mail.test/hive-care"}"#]);
+}
+
+#[test]
+fn the_tags_on_a_records_own_page_are_held() {
+    let note = "<h1>Shopping list</h1><div><a href=/t/1>home</a> <a href=/t/2>food</a></div>";
+    let project = project().recorded([
+        call("POST /notes/new", 302)
+            .sending(super::pages::FORM, "title=Shopping+list&tags=home%2C+food")
+            .answered_with("Location", "/notes/7"),
+        super::pages::page("GET /notes/7", "Shopping list", note),
+    ]);
+    project.run(FREEZE).succeeds();
+    project.test_has(&["| home food |"]);
+}
+
+#[test]
+fn our_record_is_held_on_a_page_of_the_latest_and_not_in_a_box_of_them() {
+    let list = |place| format!("<h2>Recently changed</h2><ul><li>Shopping list, {place}</li></ul>");
+    let project = project().recorded([
+        call("POST /notes/new", 204).sending(super::pages::FORM, "title=Shopping+list"),
+        call("GET /", 200).answering("text/html", format!("<h1>Start</h1>{}", list("boxed"))),
+        call("GET /changes", 200).answering("text/html", list("paged")),
+    ]);
+    project.run(FREEZE).succeeds();
+    project.test_has(&["paged"]);
+    assert!(!project.read(TEST).contains("boxed"));
+}
