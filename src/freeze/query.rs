@@ -64,6 +64,7 @@ pub fn filters(transform: &Transform) -> Vec<Filter> {
         }
         Transform::PercentEncode => vec![Filter::UrlEncode, Filter::Replace("/", "%2F")],
         Transform::MarkupDecode => vec![Filter::HtmlUnescape],
+        Transform::ScriptDecode => vec![Filter::Replace(r"\/", "/"), Filter::Replace(r"\\", r"\")],
         Transform::MarkupEncode => vec![Filter::HtmlEscape],
     }
 }

@@ -1,7 +1,7 @@
 //! The steps by which a source's value is found again in the next run's response.
 
 use entroping_proxy::text::{KeyKind, is_random};
-use entroping_proxy::{Placeholder, Tag};
+use entroping_proxy::{Placeholder, Shape, Tag};
 
 use super::decoding::{Alphabet, Decoding};
 use super::html_path::html_path;
@@ -55,6 +55,8 @@ pub enum Transform {
     PercentEncode,
     MarkupDecode,
     MarkupEncode,
+    /// Takes out the backslash that a script puts before a slash or a backslash.
+    ScriptDecode,
 }
 
 impl Extraction {
@@ -86,10 +88,14 @@ impl Extraction {
             }
         } else if !is_whole && !is_number {
             let is_secret = Placeholder::occurs_in(&text[range.clone()]);
+            let is_in_script = text[..range.start].ends_with("\":\"")
+                && Placeholder::whole(&text[range.clone()])
+                    .is_some_and(|it| matches!(it.shape, Shape::Text | Shape::Opaque(_)));
             transforms.push(Transform::Match(patterns.for_part(text, range, step)?));
             // The stored text does not show whether a secret had characters to escape.
             if in_body && is_secret && step.document.format == Format::Html {
                 transforms.push(Transform::MarkupDecode);
+                transforms.extend(is_in_script.then_some(Transform::ScriptDecode));
             }
         }
         let (inner, range) = source.innermost(step)?;

@@ -149,3 +149,15 @@ fn a_version_after_a_slash_is_no_id() {
     });
     assert!(!project.read(super::TEST).contains("/{{"), "{}", project.read(super::TEST));
 }
+
+#[test]
+fn a_token_in_a_script_loses_the_backslashes_of_its_escapes() {
+    replays(|draw| {
+        let token = draw.hex("token", 40);
+        let script = format!(r#"<script>user.set({{"csrfToken":"{token}+\\"}});</script>"#);
+        vec![
+            page("GET /edit", "Edit", &script),
+            call("POST /save", 204).sending(FORM, format!("token={token}%2B%5C")),
+        ]
+    });
+}
