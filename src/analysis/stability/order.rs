@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use std::sync::LazyLock;
 
 use foldhash::HashSet;
+use percent_encoding::percent_decode_str;
 use regex::Regex;
 
 use super::{Stability, as_number, is_date};
@@ -25,11 +26,11 @@ impl Stability<'_> {
         {
             return Vec::new();
         }
-        let mut start = 0;
-        let rows = page.cells.chunk_by(|a, b| a.place.row == b.place.row).map(|row| {
-            start += row.len();
-            (start - row.len(), row)
-        });
+        // An icon leaves an empty cell, which neither ends its row nor parts it from the next.
+        let shown =
+            Vec::from_iter((0..page.cells.len()).filter(|at| !page.cells[*at].text.is_empty()));
+        let rows = shown.chunk_by(|a, b| page.cells[*a].place.row == page.cells[*b].place.row);
+        let rows = rows.map(|row| (row[0], &page.cells[row[0]..=row[row.len() - 1]]));
         let rows: Vec<_> = rows.collect();
         let is_record = |row: &[Cell]| {
             let place = row[0].place;
@@ -92,8 +93,12 @@ pub fn asks_for_order(step: &Step) -> bool {
             .expect("it is fixed")
     });
     let query = step.address().query.unwrap_or_default();
-    let mut names = query.split('&').map(|pair| pair.split('=').next().unwrap_or(pair));
+    // A value may have names of its own, as in `q=(order_column:name)`.
+    let decoded = percent_decode_str(query).decode_utf8_lossy();
+    let parts = decoded.split(['&', '(', '{', ',']);
+    let mut names = parts.filter_map(|part| Some(part.split_once(['=', ':'])?.0));
     names.any(|name| SORTING.occur_in(name))
+        || query.split('&').any(|flag| SORTING.has(flag))
         || ORDER_BY.is_match(query)
         || step.request().body.text().is_some_and(|body| ORDER_BY.is_match(body))
 }

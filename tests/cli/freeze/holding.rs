@@ -275,3 +275,12 @@ fn the_checksum_of_a_fixed_file_is_held_and_that_of_a_new_one_is_not() {
     };
     replays(script).catches(script, "9f2c47d1", "00000000");
 }
+
+#[test]
+fn an_order_may_be_asked_for_inside_a_parameter() {
+    let project = frozen(|_| {
+        let people = json!([{"name": "Anna", "team": "b"}, {"name": "Marco", "team": "a"}]);
+        vec![call("GET /people?q=%28order_column%3Aname%29", 200).answering_json(people)]
+    });
+    project.test_has(&[r#"jsonpath "$[0].name" == "Anna""#]);
+}
