@@ -96,6 +96,12 @@ pub fn spelling_in<'a>(text: &'a str, value: &'a str) -> Option<&'a str> {
     }
 }
 
+/// For a text that ends in `/posts/`, that segment with its slashes.
+pub fn segment_before(text: &str) -> Option<&str> {
+    let start = text.strip_suffix('/')?.rfind('/')?;
+    Some(&text[start..])
+}
+
 /// A part as its receiver reads it, and whether it is percent-encoded where it stands. A random
 /// value in a query counts as encoded even if, this time, it had nothing to encode.
 pub fn decoded(text: &str, range: Range<usize>) -> (Cow<'_, str>, bool) {

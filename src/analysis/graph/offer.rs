@@ -13,7 +13,7 @@ use super::sources::{
 };
 use super::{DISTINCT_DIGITS, Decoding, Lifetime, ResponseLocation, is_small_number};
 use crate::analysis::ValueKey;
-use crate::analysis::body::parts::{decoded, range_in, walk};
+use crate::analysis::body::parts::{decoded, range_in, segment_before, walk};
 use crate::analysis::body::{Document, Format, Kind, Node};
 use crate::analysis::effect::is_login;
 use crate::analysis::flow::Step;
@@ -237,9 +237,14 @@ impl Offers<'_> {
             } else if self.is_id_segment(at, text, &range) {
                 self.offer_identifier(source, &decoded(text, range).0);
             } else if is_random_token(part) {
+                if let Some(kind) = segment_before(&text[..range.start]) {
+                    self.evidence.note_random(kind, part);
+                }
                 self.offer_unique(source, &decoded(text, range).0);
             } else if self.is_short_code(at, text, &range) {
                 self.sources.offer(ValueKey::of(part), &source);
+            } else if self.evidence.is_random_segment(&text[..range.start], part) {
+                self.evidence.note_generated(part);
             }
             false
         });

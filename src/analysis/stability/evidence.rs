@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use entroping_proxy::Body;
-use entroping_proxy::text::words;
+use entroping_proxy::text::{is_unusual, words};
 use foldhash::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
@@ -15,7 +15,7 @@ use super::pages::Pages;
 use super::spans::spellings_of_date;
 use super::{Reason, Rules, Ruling, as_number, classify, varying_spans};
 use crate::analysis::ValueKey;
-use crate::analysis::body::parts::walk;
+use crate::analysis::body::parts::{segment_before, walk};
 use crate::analysis::body::{Kind, Node, Page};
 use crate::analysis::effect::Effect;
 use crate::analysis::flow::{Flow, Step};
@@ -139,6 +139,16 @@ impl Evidence {
         self.generated.insert(ValueKey::of(name).with(value.len()));
     }
 
+    /// Whether a path's segment that is no plain word stands where random ones of its length have.
+    pub fn is_random_segment(&self, before: &str, segment: &str) -> bool {
+        segment_before(before).is_some_and(|kind| self.is_like_random(kind, segment))
+            && is_unusual(segment)
+    }
+
+    fn is_like_random(&self, name: &str, value: &str) -> bool {
+        self.is_generated(ValueKey::of(name).with(value.len()))
+    }
+
     /// A short number counts only under the same name. That of a path segment is empty.
     pub fn was_sent(&self, name: &str, value: &str) -> bool {
         self.sent.contains(&sent_key(name, value))
@@ -199,7 +209,7 @@ impl Evidence {
             Some(_) => reason.filter(|_| !self.was_sent(name, value)),
             None => {
                 let is_random = self.is_generated(ValueKey::of(value))
-                    || (is_code() && self.is_generated(ValueKey::of(name).with(value.len())));
+                    || (is_code() && self.is_like_random(name, value));
                 (is_random && !self.was_sent(name, value)).then_some(Reason::Random)
             }
         }

@@ -173,6 +173,7 @@ impl Stability<'_> {
             let echo = key.and_then(|key| self.graph.echo(key, self.index));
             let is_generated = || {
                 evidence.is_generated(own)
+                    || evidence.is_random_segment(before, value)
                     || (part.len() < text.len() && evidence.varies_in(self.step, own))
             };
             let is_sent = || evidence.was_sent("", value);

@@ -470,3 +470,24 @@ fn a_list_must_leave_out_what_it_left_out_and_show_the_dates_that_were_typed() {
     project.catches(script, "<!-- others -->", "<h3>Pruning</h3>");
     project.catches(script, "Oct. 12", "Oct. 11");
 }
+
+#[test]
+fn a_code_that_reads_like_a_word_varies_among_random_ones() {
+    replays(|draw| {
+        let codes = draw.pick(["Kpx-gg", "5Lq0VA"], ["7hT2xW", "b9RkQ3"]);
+        let links = codes.map(|it| format!("<li>Shared at <a href='/s/{it}'>/s/{it}</a></li>"));
+        vec![page("GET /", "Links", &links.concat())]
+    });
+}
+
+#[test]
+fn rows_with_icons_keep_their_order() {
+    fn row(name: &str) -> String {
+        format!("<tr><td>{name}</td><td><a href='/edit'><svg></svg></a></td></tr>")
+    }
+    let script: Script = |_| {
+        let table = format!("<table><tr><th>Name</th></tr>{}{}</table>", row("Ada"), row("Bo"));
+        vec![page("GET /all?sort=name", "All", &table)]
+    };
+    replays(script).catches(script, &(row("Ada") + &row("Bo")), &(row("Bo") + &row("Ada")));
+}
