@@ -98,7 +98,7 @@ pub fn asks_for_order(step: &Step) -> bool {
     let parts = decoded.split(['&', '(', '{', ',']);
     let mut names = parts.filter_map(|part| Some(part.split_once(['=', ':'])?.0));
     names.any(|name| SORTING.occur_in(name))
-        || query.split('&').any(|flag| SORTING.has(flag))
+        || query.split('&').any(|flag| !flag.contains('=') && SORTING.occur_in(flag))
         || ORDER_BY.is_match(query)
         || step.request().body.text().is_some_and(|body| ORDER_BY.is_match(body))
 }

@@ -277,10 +277,12 @@ fn the_checksum_of_a_fixed_file_is_held_and_that_of_a_new_one_is_not() {
 }
 
 #[test]
-fn an_order_may_be_asked_for_inside_a_parameter() {
-    let project = frozen(|_| {
+fn an_order_may_be_asked_for_inside_a_parameter_or_by_a_flag() {
+    for query in ["q=%28order_column%3Aname%29", "sort_by_name"] {
         let people = json!([{"name": "Anna", "team": "b"}, {"name": "Marco", "team": "a"}]);
-        vec![call("GET /people?q=%28order_column%3Aname%29", 200).answering_json(people)]
-    });
-    project.test_has(&[r#"jsonpath "$[0].name" == "Anna""#]);
+        let list = call(&format!("GET /people?{query}"), 200).answering_json(people);
+        let project = project().recorded([list]);
+        project.run("freeze --name flow --golden").succeeds();
+        project.test_has(&[r#"jsonpath "$[0].name" == "Anna""#]);
+    }
 }
