@@ -154,8 +154,8 @@ fn is_among_latest(page: &Page, index: usize) -> bool {
 /// The same for a box beside the page's subject. It is so short that even our own record may lose
 /// its place, to others of the same moment.
 fn is_in_box_of_latest(page: &Page, index: usize) -> bool {
-    let headings = page.cells[..index].iter().filter(|it| it.place.is_heading);
-    headings.count() > 1 && is_among_latest(page, index)
+    let mut headings = page.cells[..index].iter().filter(|it| it.place.is_heading);
+    is_among_latest(page, index) && headings.nth(1).is_some()
 }
 
 /// Such as `No orders yet` and `There are no comments`.
